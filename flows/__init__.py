@@ -1,0 +1,1 @@
+"""Prefect flows, one a file. They import as `metaevo.flows`."""

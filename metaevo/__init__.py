@@ -1,0 +1,1 @@
+"""Turn research into measured improvements of LLM workflows. The operations are in `metaevo.api`."""

@@ -1,0 +1,3 @@
+from metaevo.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Draft a suite, run it on real input, and advise from those runs."""

@@ -1,0 +1,55 @@
+"""The command line. Each module registers its commands; none holds logic."""
+
+import importlib
+import json
+import logging
+import pkgutil
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+
+from cyclopts import CycloptsError
+
+from metaevo.cli.app import app, stdout
+from metaevo.files.errors import BadInput, MetaevoError
+from metaevo.reports.terminal import printable
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(printable(prefix + record.getMessage()), file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    log = logging.getLogger("metaevo")
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    if not any(isinstance(handler, _Progress) for handler in log.handlers):
+        log.addHandler(_Progress())
+    try:
+        return _dispatch(arguments)
+    except MetaevoError as error:
+        print(printable(error), file=sys.stderr)
+        if "--json" in arguments:
+            print(json.dumps({"error": str(error), "exit_code": error.exit_code}))
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("Stopped. What was finished is kept, and the same command goes on from there.", file=sys.stderr)
+        return 130
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        raise BadInput(str(error)) from None
+    stdout.set(sys.stdout)
+    ours = command.__module__.startswith("metaevo")
+    with redirect_stdout(sys.stderr if ours else sys.stdout):
+        return int(command(*bound.args, **bound.kwargs) or 0)

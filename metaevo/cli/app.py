@@ -1,0 +1,66 @@
+"""What every command shares: its options, and how it shows a result."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, TextIO, TypeVar
+
+from cyclopts import App, Group, Parameter
+from pydantic import BaseModel
+
+from metaevo.files.blocks import Block
+from metaevo.home import Program
+from metaevo.reports.terminal import render
+
+Options = TypeVar("Options", bound=BaseModel)
+Result = TypeVar("Result", bound=BaseModel)
+
+app = App(
+    name="metaevo",
+    help="Turn research into measured improvements of LLM workflows.",
+    default_parameter=Parameter(negative=()),
+    help_format="plaintext",
+    result_action="return_value",
+)
+PROGRAM, RESEARCH, SUITES, REAL_USE, WAVES, TEAM = (
+    Group.create_ordered(name) for name in ("Program", "Research", "Suites", "Real use", "Waves", "Team")
+)
+FLAT = Parameter(name="*")
+"""Annotates an options model, so that each of its fields is a flag."""
+stdout: ContextVar[TextIO] = ContextVar("stdout")
+"""The real standard output. While a command runs, whatever else is printed goes to standard error."""
+
+
+@FLAT
+@dataclass(frozen=True)
+class Common:
+    program: Annotated[Path, Parameter(help="The program's folder.")] = Path()
+    json: Annotated[bool, Parameter(help="Print one JSON document.")] = False
+
+    def open(self) -> Program:
+        return Program(self.program)
+
+    def show(self, result: Result, view: Callable[[Result], Iterable[Block]]) -> None:
+        out = stdout.get(sys.stdout)
+        if self.json:
+            print(result.model_dump_json(indent=2), file=out)
+        else:
+            render(view(result), out)
+
+
+@FLAT
+@dataclass(frozen=True)
+class FlowCommon(Common):
+    no_prefect: Annotated[bool, Parameter(help="Same result, with no run history and no server.")] = False
+
+    def run(self, flow: str, operation: Callable[[Program, Options], Result], options: Options) -> Result:
+        """Run the flow of that name, or the plain operation that it wraps."""
+        program = self.open()
+        if self.no_prefect:
+            return operation(program, options)
+        from metaevo.flows.launch import launch
+
+        result: Result = launch(flow, program, options)
+        return result

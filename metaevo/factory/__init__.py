@@ -1,0 +1,1 @@
+"""Draft cubes in four stages, behind the wave gate."""

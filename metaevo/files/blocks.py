@@ -1,0 +1,56 @@
+"""A report is a list of blocks of plain text. Each medium escapes them in its own way; Markdown's is here."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    tone: Literal["plain", "good", "bad", "quiet"] = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    language: str = ""
+
+
+Block = Heading | Text | Table | Code
+
+
+def escape(value: object) -> str:
+    """Text that Markdown shows as it is: no link, image, tag, emphasis or new cell."""
+    text = re.sub(r"[\\`*\[\]|~!]|(?<![^\W_])_|_(?![^\W_])|^[#>=+-]", r"\\\g<0>", " ".join(str(value).split()))
+    return text.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_markdown, blocks)) + "\n"
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return f"## {escape(text)}"
+        case Text(text):
+            return escape(text)
+        case Table(header, rows):
+            head, *body = (f"| {' | '.join(map(escape, row))} |" for row in [header, *rows])
+            return "\n".join([head, "|" + "---|" * len(header), *body])
+        case Code(text, language):
+            fence = "`" * (max(map(len, re.findall("`+", text + " ``"))) + 1)
+            return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"

@@ -1,0 +1,65 @@
+"""The two bases of every model, and validation errors as sentences."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from metaevo.files.errors import did_you_mean
+
+Place = tuple[str | int, ...]
+M = TypeVar("M", bound=BaseModel)
+
+
+class Written(BaseModel):
+    """What people write: a file or a set of options. An unknown key is an error."""
+
+    model_config = ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class Record(BaseModel):
+    """What happened: a stored record or an operation's result."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class At(ValueError):
+    """Raised by a validator to point below its own model, so that the error gets the right line."""
+
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> tuple[Place, str]:
+    """The most telling problem: where it is, and a sentence about it."""
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    place, cause = problem["loc"], problem.get("ctx", {}).get("error")
+    name = ".".join(str(step) for step in place if isinstance(step, str) and "[" not in step) or "the file"
+    if isinstance(cause, At):
+        return place + cause.place, str(cause)
+    if problem["type"] == "extra_forbidden":
+        return place, f'unknown key "{place[-1]}".{did_you_mean(place[-1], _keys_at(model, place[:-1]))}'
+    if problem["type"] == "missing":
+        return place, f'"{name}" is missing.'
+    if cause is not None:
+        return place, f"{name}: {cause}" if place else str(cause)
+    wanted = "should be a mapping of keys to values" if problem["type"] in ("model_type", "dict_type") else None
+    wanted = wanted or problem["msg"].removeprefix("Input ").rstrip(".")
+    return place, f"{name} is {repr(problem['input'])[:80]}: {wanted[0].lower()}{wanted[1:]}."
+
+
+def _keys_at(model: type[BaseModel], place: Sequence[str | int]) -> list[str]:
+    models = [model]
+    for step in place:
+        fields = [each.model_fields[step] for each in models if step in each.model_fields]
+        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+    return [field.alias or name for each in models for name, field in each.model_fields.items()]
+
+
+def _models_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for inner in get_args(annotation) for model in _models_in(inner)]

@@ -1,0 +1,1 @@
+"""Chat and embedding models, hosted and embedded, and what they may spend."""

@@ -1,0 +1,1 @@
+"""What the team plans: the registry of cubes, priorities and the backlog."""

@@ -1,0 +1,1 @@
+"""Check drafts, review them together, approve them and export training rows."""

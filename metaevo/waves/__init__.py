@@ -1,0 +1,1 @@
+"""Exit criteria and their evidence."""

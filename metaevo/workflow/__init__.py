@@ -1,0 +1,1 @@
+"""Workflows: their schema, how they run, how they are audited and patched."""

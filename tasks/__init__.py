@@ -1,0 +1,1 @@
+"""Prefect tasks: thin wrappers of the engine. They import as `metaevo.tasks`."""

@@ -1,0 +1,73 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from metaevo.cli import main
+from metaevo.home import Program
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_keys(monkeypatch):
+    for name in list(os.environ):
+        if name.endswith("_API_KEY") or name in ("OPENAI_BASE_URL", "SUPABASE_KEY"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def program(tmp_path):
+    """An empty program folder."""
+    (tmp_path / "program").mkdir()
+    return Program(tmp_path / "program")
+
+
+@pytest.fixture
+def write(program):
+    """Write a file into the program: text as it is, anything else as JSON (which is also YAML)."""
+
+    def write(name, content):
+        path = program.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content, indent=1), encoding="utf-8")
+        return path
+
+    return write
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(program, capsys, monkeypatch):
+    """Run a command inside the program's folder, and check its exit status."""
+    monkeypatch.chdir(program.root)
+
+    def cli(*arguments, code=0):
+        capsys.readouterr()
+        ran = Ran(main([str(each) for each in arguments]), *capsys.readouterr())
+        assert code is None or ran.code == code, ran.out + ran.err
+        return ran
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    if not os.environ.get("METAEVO_DATA"):
+        pytest.skip("METAEVO_DATA does not name the folder of public data sets (see docs/benchmarks.md)")
+    return Path(os.environ["METAEVO_DATA"]).resolve()
