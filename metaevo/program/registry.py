@@ -1,0 +1,138 @@
+"""registry/cubes.yaml: the mega-cubes that research is filed under and work is planned by."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from metaevo.files.blocks import Block, Heading, Table, Text, markdown
+from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.schema import At, Written
+from metaevo.files.text import read_text, write_text
+from metaevo.files.yamls import edit_yaml, parse_yaml, read_yaml
+from metaevo.home import Program
+
+CubeId = int | str
+Status = Literal["backfilled", "partial", "queued"]
+
+
+class Cube(Written):
+    id: CubeId
+    name: str = Field(min_length=1)
+    scope: str = ""
+    """What belongs here. Routing reads it."""
+    question: str = ""
+    """The key architectural question."""
+    tier: int | None = Field(None, ge=0)
+    wave: int | None = Field(None, ge=0)
+    status: Status = "queued"
+    """How much usable output there is."""
+    anchors: list[str] = []
+    """Where that output is."""
+    candidates: list[str] = []
+    """The loose candidates that it absorbed."""
+
+
+class Registry(Written):
+    cubes: list[Cube] = []
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        for field in ("id", "name"):
+            seen = set()
+            for index, cube in enumerate(self.cubes):
+                value = getattr(cube, field)
+                if _spelling(value) in seen:
+                    raise At(("cubes", index, field), f'two cubes have the {field} "{value}". Change one.')
+                seen.add(_spelling(value))
+        return self
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, Cube]:
+        return {_spelling(getattr(cube, field)): cube for field in ("name", "id") for cube in self.cubes}
+
+    def get(self, id_or_name: object) -> Cube | None:
+        """The cube that a person means by 18, "#18", "cube 18" or its name."""
+        if id_or_name is None:
+            return None
+        wanted = _spelling(id_or_name)
+        if wanted in self._by_spelling:
+            return self._by_spelling[wanted]
+        number = re.fullmatch(r"(?:(?:mega-?)?cube ?)?#?0*(\d+)(?:[.,]0+)?", wanted)
+        return self._by_spelling.get(number[1]) if number else None
+
+    def find(self, id_or_name: object, path: Path | None = None, line: int | None = None) -> Cube:
+        """Like `get`, but an unknown cube is an error, at the place where it was written."""
+        if cube := self.get(id_or_name):
+            return cube
+        choices = [cube.name for cube in self.cubes] + [str(cube.id) for cube in self.cubes]
+        hint = did_you_mean(id_or_name, choices) or " It has no cubes yet: see `metaevo registry collapse`."
+        raise BadInput(f'the registry has no cube "{id_or_name}".{hint}', path, line)
+
+    def label(self, cube_id: CubeId | None) -> str:
+        """A cube as reports name it."""
+        cube = self.get(cube_id)
+        if cube is None:
+            return "" if cube_id is None else str(cube_id)
+        return f"{cube.id} {cube.name}" if isinstance(cube.id, int) else cube.name
+
+
+def _spelling(value: object) -> str:
+    return " ".join(str(value).casefold().split())
+
+
+def registry_path(program: Program) -> Path:
+    return program.root / "registry" / "cubes.yaml"
+
+
+def load_registry(program: Program) -> Registry:
+    path = registry_path(program)
+    return read_yaml(path, Registry) if path.exists() else Registry()
+
+
+def add_cubes(program: Program, cubes: Sequence[Cube]) -> Registry:
+    """Append cubes to the file, which keeps its comments."""
+
+    def append(data: Any) -> None:
+        data["cubes"] = data.get("cubes") or []
+        data["cubes"].extend(cube.model_dump(exclude_defaults=True) for cube in cubes)
+
+    path = registry_path(program)
+    with program.lock("registry"):
+        text = edit_yaml(read_text(path) if path.exists() else "", append)
+        registry = parse_yaml(text, Registry, path)
+        write_text(path, text)
+    render_registry(program)
+    return registry
+
+
+def render_registry(program: Program) -> Path:
+    """Write registry/mega-cube-registry.md."""
+    path = program.root / "registry" / "mega-cube-registry.md"
+    write_text(path, registry_markdown(load_registry(program)))
+    return path
+
+
+def registry_markdown(registry: Registry) -> str:
+    note = "Rendered from cubes.yaml by `metaevo registry render`. Edit that file, not this one."
+    return f"# Mega-cube registry\n\n{note}\n\n" + markdown([cube_table(registry.cubes), *_entries(registry.cubes)])
+
+
+def cube_table(cubes: Iterable[Cube]) -> Table:
+    rows = [[cube.id, cube.name, cube.tier, cube.wave, cube.status] for cube in cubes]
+    return Table(["cube", "name", "tier", "wave", "status"], [["" if x is None else x for x in row] for row in rows])
+
+
+def _entries(cubes: Iterable[Cube]) -> Iterator[Block]:
+    for cube in cubes:
+        yield Heading(f"{cube.id}. {cube.name}")
+        parts = {
+            "Scope": cube.scope,
+            "Key question": cube.question,
+            "Output anchors": ", ".join(cube.anchors),
+            "Absorbs": "; ".join(cube.candidates),
+        }
+        yield from (Text(f"{name}: {text}") for name, text in parts.items() if text)
