@@ -1,10 +1,14 @@
 """A chat call, the same for every provider."""
 
+import json
+import re
 from typing import Any
 
 from pydantic import Field
 
+from metaevo.files.errors import NoEvidence
 from metaevo.files.schema import Record, Written
+from metaevo.files.text import clip
 
 Message = dict[str, Any]
 """In the OpenAI chat shape: role and content, with tool_calls or tool_call_id where they apply."""
@@ -58,6 +62,17 @@ class Failure(Exception):
         return f"{self.cause}: {self.detail}"
 
 
+class Busy(NoEvidence):
+    """The provider gave no reply this time, and may give one the next."""
+
+    def __init__(self, message: str, retry_after: float | None = None, *, billed: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """Seconds to wait, when this is a rate limit."""
+        self.billed = billed
+        """The request may have been served, and charged for, all the same."""
+
+
 class ModelOptions(Written):
     """Which models a command may call, and what it may spend."""
 
@@ -69,3 +84,66 @@ class ModelOptions(Written):
     """Allow models that cost money or run on another machine. Needs --max-cost."""
     max_cost: float | None = Field(None, ge=0)
     """The most that this command may spend, in dollars."""
+
+
+def estimate_tokens(text: str) -> int:
+    """For models that count none themselves: four bytes to a token."""
+    return -(-len(text.encode(errors="replace")) // 4)
+
+
+def extract_json(text: str) -> Any:
+    """The JSON in a reply: all of it, else a code fence's, else the longest object or list amid the prose."""
+    for part in (text, *re.findall(r"```(?:json)?(.*?)```", text, re.DOTALL | re.IGNORECASE)):
+        try:
+            return json.loads(part, strict=False)
+        except (ValueError, RecursionError):
+            continue
+    decoder, found, end = json.JSONDecoder(strict=False), [], 0
+    for opening in re.finditer(r"[{\[]", text):
+        if opening.start() >= end:
+            try:
+                value, end = decoder.raw_decode(text, opening.start())
+                found.append((end - opening.start(), value))
+            except json.JSONDecodeError as error:
+                # A part of a broken or cut-off value must not pass for the whole.
+                end = len(text) if error.msg.startswith("Unterminated") else error.pos
+            except RecursionError:
+                break
+    if not found:
+        raise ValueError(f'no JSON in "{clip(text)}"')
+    return max(found, key=lambda each: each[0])[1]
+
+
+def without_thinking(text: str) -> str:
+    """Drop <think> parts, also one that was cut off, and one whose opening tag the chat template supplied."""
+    answer = re.sub(r"<think>.*?(</think>|\Z)", "", text, flags=re.DOTALL).rpartition("</think>")[2]
+    return text if answer == text else answer.strip()
+
+
+def text_of(message: Message) -> str:
+    """A message's content, which may be text, null or a list of parts."""
+    content = message.get("content") or ""
+    return "\n".join(part.get("text", "") for part in content) if isinstance(content, list) else str(content)
+
+
+def flatten(messages: list[Message]) -> str:
+    """A conversation as one prompt, for models that know no roles."""
+    return "\n\n".join(filter(None, map(text_of, messages)))
+
+
+def tool_call(call_id: str, name: str, arguments: object) -> ToolCall:
+    """A tool call whose arguments may still be JSON text, as providers send them."""
+    try:
+        parsed = json.loads(arguments) if isinstance(arguments, str) and arguments.strip() else arguments or {}
+        return ToolCall(id=call_id, name=name, arguments=parsed)
+    except ValueError:
+        problem = f'the arguments for the tool "{name}" are not a JSON object: {clip(str(arguments))}'
+        raise Failure("unusable_answer", problem) from None
+
+
+def tool_calls_of(message: Message) -> list[ToolCall]:
+    calls = enumerate(message.get("tool_calls") or [])
+    return [
+        tool_call(call.get("id") or f"call_{number}", call["function"]["name"], call["function"].get("arguments"))
+        for number, call in calls
+    ]

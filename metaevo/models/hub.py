@@ -1,0 +1,248 @@
+"""The one way to call a model: by name, through the live gate, the cache, the spend cap and the retries."""
+
+import json
+import logging
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from pydantic import ValidationError
+
+from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.schema import M, explain
+from metaevo.files.settings import ModelEntry, Price
+from metaevo.files.text import canonical, digest, plural
+from metaevo.home import Program
+from metaevo.models import embedded, t5
+from metaevo.models.cache import CallCache
+from metaevo.models.callables import CallableModel, load_symbol, locate
+from metaevo.models.chat import Busy, Failure, Message, ModelOptions, Reply, Request, extract_json, without_thinking
+from metaevo.models.loop import wait
+from metaevo.models.retry import persist
+from metaevo.models.spend import FREE, Ledger, cost, dollars, is_local, listed_price
+
+log = logging.getLogger(__name__)
+OUTPUT_BOUND = (32, 4096)
+"""A priced call with no max_tokens gets the larger, or as much down to the smaller as is left under the cap."""
+
+
+class Provider(Protocol):
+    async def send(self, request: Request, seed: int, timeout: float) -> Reply:
+        """One attempt. Raises TimeoutError, Busy, Failure, NoEvidence or Halt."""
+
+
+@dataclass(frozen=True)
+class _Call:
+    name: str
+    request: Request
+    seed: int
+    timeout: float
+
+
+class Models:
+    def __init__(
+        self,
+        program: Program,
+        options: ModelOptions,
+        *,
+        folders: Sequence[Path] = (),
+        reuse: bool = True,
+        ledger: str | None = None,
+    ) -> None:
+        self.program, self.options, self.folders = program, options, [*folders, program.root]
+        self.auxiliary = options.auxiliary_call_llm or program.settings.auxiliary
+        self.ledger = ledger or uuid.uuid4().hex[:16]
+        """Objects that are given the same ledger share one cap, also across processes."""
+        self._ledger = Ledger(program, self.ledger, options.max_cost or 0)
+        self._cache = CallCache(program, reuse)
+        self._identities: dict[str, str] = {}
+        self._prices: dict[str, Price] = {}
+        self._providers: dict[str, Provider] = {}
+
+    @property
+    def spent(self) -> float:
+        """Dollars spent under the ledger. Replies from the cache cost nothing."""
+        return self._ledger.read().spent
+
+    def identity(self, name: str) -> str:
+        """A hash of what can change the model's replies."""
+        if name not in self._identities:
+            entry, content = self._entry(name), None
+            if entry.provider == "callable":
+                content = locate(entry.model, self.folders).read_bytes().splitlines()
+            elif entry.provider == "embedded":
+                content = [t5.fingerprint(entry.model).encode()]
+            self._identities[name] = digest(entry.provider, entry.model, entry.base_url, content)
+        return self._identities[name]
+
+    def price(self, name: str) -> Price:
+        if name not in self._prices:
+            entry = self._entry(name)
+            if (price := entry.price or (FREE if is_local(entry) else listed_price(entry))) is None:
+                raise BadInput(
+                    f'the price of the model "{name}" ({entry.model}) is not known. Set it, in dollars per million '
+                    "tokens, as in `price: {input: 1.0, output: 4.0}`.",
+                    self.program.root / "metaevo.yaml",
+                )
+            self._prices[name] = price
+        return self._prices[name]
+
+    def batch_size(self, name: str) -> int:
+        """How many concurrent calls it takes to keep the model busy."""
+        return embedded.CONCURRENCY if self._entry(name).provider == "embedded" else 1
+
+    def admit(
+        self, harness: Iterable[str], calls: int = 0, tokens_per_call: int = 1000, auxiliary: bool = False
+    ) -> None:
+        """The live gate, before any work. `calls` and `tokens_per_call` are for the estimate."""
+        names = sorted(set(harness))
+        if auxiliary and self.auxiliary:
+            for name in names:
+                self._keep_apart(name, self.auxiliary)
+            names.append(self.auxiliary)
+        if gated := [name for name in names if self._is_gated(name)]:
+            # Taking four tokens in five as input, and every call at the dearest model's price.
+            each = max(cost(self.price(name), 0.8 * tokens_per_call, 0.2 * tokens_per_call) for name in gated)
+            estimate = f"about {dollars(each)} a call"
+            if calls:
+                estimate = f"about {dollars(each * calls)} for {plural(calls, 'call')}, less what is cached"
+            self._require_live(gated, f" Estimate: {estimate}.")
+            log.info("Estimate: %s. The cap is %s", estimate, dollars(self.options.max_cost or 0))
+
+    async def call(
+        self,
+        name: str,
+        request: Request,
+        *,
+        seed: int = 0,
+        replication: int = 0,
+        attempt: int = 0,
+        timeout: float = 1800,
+    ) -> Reply:
+        entry, identity = self._entry(name), self.identity(name)
+        if self._is_gated(name):
+            self._require_live([name])
+        # The embedded model is greedy: another draw would give the same reply.
+        draw = None if entry.provider == "embedded" else (seed, replication, attempt)
+        call = _Call(name, request, int(digest(draw), 16) % 2**31, timeout)
+        reply = await self._cache.reply(
+            digest(identity, request.model_dump(exclude_defaults=True), draw),
+            lambda: persist(lambda: self._pay(call), identity, entry.requests_per_minute),
+            timeout,
+        )
+        if reply.seconds > timeout:
+            raise _timed_out(call)
+        if reply.truncated and not reply.text.strip() and not reply.tool_calls:
+            used = f"used all its max_tokens ({reply.output_tokens:,}) before it began to answer"
+            raise Failure("empty_reply", f'the model "{name}" {used}, probably on reasoning. Raise max_tokens')
+        return reply
+
+    def ask(self, prompt: str, answer: type[M], *, system: str = "", seed: int = 0) -> M:
+        return wait(self.ask_async(prompt, answer, system=system, seed=seed))
+
+    async def ask_async(self, prompt: str, answer: type[M], *, system: str = "", seed: int = 0) -> M:
+        """The auxiliary model's reply as an `answer`. It gets one chance to repair a reply that does not fit."""
+        if not self.auxiliary:
+            raise BadInput(
+                "this needs an auxiliary model. Pass --auxiliary-call-llm, or set auxiliary in metaevo.yaml."
+            )
+        schema = answer.model_json_schema()
+        wanted = f"{prompt}\n\nReply with only a JSON object that fits this schema:\n{json.dumps(schema)}"
+        messages: list[Message] = [{"role": "system", "content": system}] if system else []
+        messages.append({"role": "user", "content": wanted})
+        for _ in range(2):
+            request = Request(messages=messages, json_schema=schema)
+            reply = await self.call(self.auxiliary, request, seed=seed, timeout=self.options.aux_call_timeout)
+            try:
+                return answer.model_validate(extract_json(reply.text))
+            except ValidationError as error:
+                problem = explain(error, answer)[1].replace("the file", "the reply", 1)
+            except ValueError as error:
+                problem = f"{error}."
+            messages.append({"role": "assistant", "content": reply.text})
+            messages.append({"role": "user", "content": f"That cannot be used: {problem} Reply with only the JSON."})
+        raise Failure("unusable_answer", f'the model "{self.auxiliary}" twice gave no usable JSON: {problem}')
+
+    def _entry(self, name: str) -> ModelEntry:
+        models = self.program.settings.models
+        if name in models:
+            return models[name]
+        if ":" in name:  # an entry's price and rate limit hold under either name
+            plain = ModelEntry(provider="callable", model=name)
+            return next((each for each in models.values() if (each.provider, each.model) == ("callable", name)), plain)
+        raise BadInput(f'there is no model "{name}" in metaevo.yaml.{did_you_mean(name, models)}')
+
+    def _is_gated(self, name: str) -> bool:
+        return self.price(name) != FREE or not is_local(self._entry(name))
+
+    def _require_live(self, names: list[str], estimate: str = "") -> None:
+        if not self.options.live or self.options.max_cost is None:
+            listed = " and ".join(f'"{name}"' for name in names)
+            raise BadInput(
+                f"Calls to {listed} cost money or leave this machine.{estimate} To allow them, pass --live and "
+                "--max-cost DOLLARS."
+            )
+
+    def _keep_apart(self, harness: str, auxiliary: str) -> None:
+        entries = [self._entry(harness), self._entry(auxiliary)]
+        loaded = [load_symbol(each.model, self.folders) for each in entries if each.provider == "callable"]
+        if harness == auxiliary or (len(loaded) == 2 and loaded[0] == loaded[1]):
+            raise BadInput(
+                f'The harness model "{harness}" and the auxiliary model "{auxiliary}" are one and the same, so it '
+                "would judge its own work. Give --auxiliary-call-llm another entry of metaevo.yaml or another function."
+            )
+        if entries[0].model == entries[1].model:
+            log.warning(
+                '"%s" and "%s" are both %s, which may favour its own work', harness, auxiliary, entries[0].model
+            )
+
+    async def _pay(self, call: _Call) -> Reply:
+        """One attempt, with the most that it can cost held under the cap meanwhile."""
+        price, request = self.price(call.name), call.request
+        if price == FREE:
+            return await self._send(call, request)
+        # No token is shorter than a byte; providers add a few of their own, and instructions for tools.
+        prompt = cost(price, len(canonical(request.model_dump())) + 600 * bool(request.tools or request.json_schema), 0)
+        least, most = (request.max_tokens,) * 2 if request.max_tokens else OUTPUT_BOUND
+        hold, spent = await self._ledger.reserve(prompt + cost(price, 0, least), prompt + cost(price, 0, most))
+        limit = int((spent - prompt) / cost(price, 0, 1) + 1e-6) if price.output else most
+        try:  # a call that is cut off counts at the most that it can have cost
+            reply = await self._send(call, request.model_copy(update={"max_tokens": limit}))
+            spent = reply.cost_usd = cost(price, reply.input_tokens, reply.output_tokens)
+        except Exception as error:
+            billed = error.billed if isinstance(error, Busy) else isinstance(error, Failure)
+            if not billed or (isinstance(error, Failure) and error.cause == "context_length"):
+                spent = 0
+            raise
+        finally:
+            await self._ledger.settle(hold, spent)
+        if reply.truncated and limit < most:  # the cap cut it short, so it is no evidence about the model
+            raise self._ledger.reached(self.spent)
+        return reply
+
+    async def _send(self, call: _Call, request: Request) -> Reply:
+        try:
+            reply = await self._provider(call.name).send(request, call.seed, call.timeout)
+        except TimeoutError:
+            raise _timed_out(call) from None
+        reply.text = without_thinking(reply.text).encode(errors="replace").decode()
+        return reply
+
+    def _provider(self, name: str) -> Provider:
+        if name not in self._providers:
+            entry = self._entry(name)
+            if entry.provider == "embedded":
+                self._providers[name] = embedded.embedded_model(entry.model, self.identity(name))
+            elif entry.provider == "callable":
+                self._providers[name] = CallableModel(name, load_symbol(entry.model, self.folders))
+            else:
+                from metaevo.models.hosted import hosted_model
+
+                self._providers[name] = hosted_model(name, entry)
+        return self._providers[name]
+
+
+def _timed_out(call: _Call) -> Failure:
+    return Failure("timeout", f'the model "{call.name}" did not reply within {call.timeout:g} s')

@@ -1,0 +1,115 @@
+"""What a call costs, and the ledger that holds all the calls of a command under one cap."""
+
+import asyncio
+import ipaddress
+import time
+import uuid
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from metaevo.files.errors import CapReached
+from metaevo.files.schema import Record
+from metaevo.files.settings import ModelEntry, Price
+from metaevo.home import Program
+from metaevo.models.loop import Batcher
+
+FREE = Price(input=0, output=0)
+PATIENCE = 60.0
+"""Seconds to wait for money that only other processes hold. They may have been killed."""
+
+
+def is_local(entry: ModelEntry) -> bool:
+    if entry.provider in ("embedded", "callable"):
+        return True
+    try:
+        host = urlsplit(entry.base_url or "").hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def listed_price(entry: ModelEntry) -> Price | None:
+    """What the provider asks, if genai-prices knows it. Another host may ask anything for a model of the same name."""
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(input_tokens=1000, output_tokens=1000)  # few enough to stay below any long-context surcharge
+    try:
+        if entry.base_url:
+            found = calc_price(usage, entry.model, provider_api_url=entry.base_url)
+        else:
+            found = calc_price(usage, entry.model, provider_id=entry.provider.replace("gemini", "google"))
+    except LookupError:
+        return None
+    price = Price(input=float(found.input_price * 1000), output=float(found.output_price * 1000))
+    return None if price == FREE else price
+
+
+def cost(price: Price, input_tokens: float, output_tokens: float) -> float:
+    return (price.input * input_tokens + price.output * output_tokens) / 1e6
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.8f}".rstrip("0")[:8]
+
+
+class Account(Record):
+    spent: float = 0.0
+    held: dict[str, float] = {}
+    """The most that each call in flight can cost."""
+
+
+class Ledger:
+    def __init__(self, program: Program, key: str, cap: float) -> None:
+        self._program, self._key, self._cap = program, key, cap
+        self._change = Batcher(self._apply)
+        self._mine: set[str] = set()
+
+    def read(self) -> Account:
+        return self._program.records("spend", Account).get(self._key) or Account()
+
+    async def reserve(self, least: float, most: float) -> tuple[str, float]:
+        """Hold `most`, or what is left under the cap if that is at least `least`. Returns the hold and its amount."""
+        hold, last, since = uuid.uuid4().hex[:12], None, time.monotonic()
+
+        def take(account: Account) -> None:
+            amount = min(most, self._cap - account.spent)
+            if least <= amount <= self._cap - account.spent - sum(account.held.values()):
+                account.held[hold] = amount
+
+        try:
+            while hold not in (account := await self._change(take)).held:
+                if self._mine or account != last:
+                    last, since = account, time.monotonic()
+                if account.spent + least > self._cap or time.monotonic() - since > PATIENCE:
+                    raise self.reached(account.spent)
+                await asyncio.sleep(0.05)  # calls in flight mostly cost less than they hold
+        except asyncio.CancelledError:
+            await self.settle(hold, 0)
+            raise
+        self._mine.add(hold)
+        return hold, account.held[hold]
+
+    async def settle(self, hold: str, spent: float) -> None:
+        def release(account: Account) -> None:
+            if account.held.pop(hold, None) is not None:
+                account.spent += spent
+
+        try:
+            await asyncio.shield(self._change(release))
+        finally:
+            self._mine.discard(hold)
+
+    def reached(self, spent: float) -> CapReached:
+        return CapReached(
+            f"The next call could pass the cap of {dollars(self._cap)} ({dollars(spent)} spent). What was finished is "
+            "kept: run the command again, or with a higher --max-cost, to go on."
+        )
+
+    def _apply(self, changes: list[Callable[[Account], None]]) -> list[Account]:
+        def change(account: Account | None) -> Account:
+            account = account or Account()
+            for each in changes:
+                each(account)
+            return account
+
+        return [self._program.records("spend", Account).update(self._key, change)] * len(changes)
