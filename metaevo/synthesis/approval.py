@@ -1,0 +1,128 @@
+"""From draft to approved cube. An approval holds for the exact text that was approved."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from metaevo.files.schema import Record, Written
+from metaevo.files.text import now, read_text, write_text
+from metaevo.files.yamls import edit_yaml
+from metaevo.home import Program
+from metaevo.program.backlog import add_tasks
+from metaevo.program.registry import CubeId, load_registry, registry_path, render_registry
+from metaevo.program.task import Task
+from metaevo.store.records import Records
+from metaevo.synthesis.checks import Check, check_draft
+from metaevo.synthesis.drafts import Draft, all_drafts, copy_in, find_draft
+
+
+class ApproveOptions(Written):
+    cube: str
+    """The cube whose draft you have read."""
+    by: str = Field(pattern=r"\S")
+    """Your name."""
+
+
+class Approval(Record):
+    digest: str
+    by: str
+    created: datetime
+
+
+class DraftStatus(Record):
+    cube: CubeId
+    name: str
+    folder: str
+    files: list[str]
+    state: Literal["draft", "ready", "approved"]
+    """A draft fails a check; one that is ready awaits a person."""
+    checks: list[Check]
+    approval: Approval | None = None
+    voided: Approval | None = None
+    """An approval of the text as it was before an edit."""
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+
+class DraftsResult(Record):
+    drafts: list[DraftStatus]
+
+
+class ApproveResult(Record):
+    approved: bool
+    draft: DraftStatus
+    tasks: list[Task] = []
+    """Those that entered the backlog now."""
+
+
+def approve(program: Program, options: ApproveOptions) -> ApproveResult:
+    """Accept a draft that passes every check: its tasks enter the backlog, and the registry points to it."""
+    with program.lock("drafts"):
+        draft = find_draft(program, options.cube)
+        status = status_of(program, draft)
+        if not status.passed:
+            return ApproveResult(approved=False, draft=status)
+        added = add_tasks(program, [task for task, _ in draft.tasks(load_registry(program))])
+        _anchor(program, draft.cube.id, status.folder)
+        if status.approval is None:
+            approval = Approval(digest=draft.digest, by=options.by.strip(), created=now())
+            _approvals(program).put(str(draft.cube.id), approval)
+    return ApproveResult(approved=True, draft=status_of(program, draft), tasks=added.tasks)
+
+
+def check_drafts(program: Program, cube: str | None = None) -> DraftsResult:
+    drafts = all_drafts(program) if cube is None else [find_draft(program, cube)]
+    return DraftsResult(drafts=[status_of(program, draft) for draft in drafts])
+
+
+def import_draft(program: Program, folder: Path, cube: str, *, replace: bool = False) -> DraftsResult:
+    """Take a cube that a person wrote as a draft, and check it like any other."""
+    draft = copy_in(program, folder, load_registry(program).find(cube), replace=replace)
+    return DraftsResult(drafts=[status_of(program, draft)])
+
+
+def status_of(program: Program, draft: Draft) -> DraftStatus:
+    checks, last = check_draft(program, draft), _approvals(program).get(str(draft.cube.id))
+    holds = last is not None and last.digest == draft.digest
+    folder = draft.folder.relative_to(program.root).as_posix()
+    return DraftStatus(
+        cube=draft.cube.id,
+        name=draft.cube.name,
+        folder=folder,
+        files=[f"{folder}/{name}" for name in draft.files],
+        state="approved" if holds else "ready" if all(check.passed for check in checks) else "draft",
+        checks=checks,
+        approval=last if holds else None,
+        voided=None if holds else last,
+    )
+
+
+def approved_drafts(program: Program) -> list[tuple[Draft, Approval]]:
+    drafts = {str(draft.cube.id): draft for draft in all_drafts(program)}
+    approvals = _approvals(program).get_many(list(drafts))
+    return [
+        (draft, each) for key, draft in drafts.items() if (each := approvals.get(key)) and each.digest == draft.digest
+    ]
+
+
+def _approvals(program: Program) -> Records[Approval]:
+    return program.records("approvals", Approval)
+
+
+def _anchor(program: Program, cube_id: CubeId, folder: str) -> None:
+    with program.lock("registry"):
+        registry, path = load_registry(program), registry_path(program)
+        cube = registry.find(cube_id)
+        if folder in cube.anchors and cube.status == "backfilled":
+            return
+
+        def change(data: Any) -> None:
+            entry = data["cubes"][registry.cubes.index(cube)]
+            entry["status"], entry["anchors"] = "backfilled", list(dict.fromkeys([*cube.anchors, folder]))
+
+        write_text(path, edit_yaml(read_text(path), change))
+    render_registry(program)

@@ -1,0 +1,86 @@
+"""What a person decides after a cross-synthesis review. Waves judge these records."""
+
+import shlex
+
+from pydantic import Field
+
+from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.schema import Written
+from metaevo.files.text import now
+from metaevo.home import Program
+from metaevo.program.registry import load_registry
+from metaevo.synthesis.substrates import (
+    WAVES_FILE,
+    Consumption,
+    Ownership,
+    Substrate,
+    consumptions,
+    load_substrates,
+    owners,
+    ownerships,
+)
+
+
+class DecideOptions(Written):
+    substrate: str
+    """Its key under `substrates` in registry/waves.yaml."""
+    owner: str
+    """The one cube that owns it."""
+    primitive: str = Field(pattern=r"\S")
+    """The one story, in a sentence: what every other cube will use."""
+    by: str = Field(pattern=r"\S")
+    """Your name."""
+
+
+class ConsumeOptions(Written):
+    cube: str
+    """The product cube."""
+    uses: list[str] = Field(min_length=1)
+    """A substrate whose primitive it builds on. Repeat the flag for each."""
+    by: str = Field(pattern=r"\S")
+    """Your name."""
+
+
+def decide(program: Program, options: DecideOptions) -> Ownership:
+    """Merge the proposals that touch a substrate into one primitive. It replaces any earlier decision."""
+    from metaevo.synthesis.proposals import proposals
+
+    _declared(program, options.substrate)
+    decision = Ownership(
+        substrate=options.substrate,
+        owner=str(load_registry(program).find(options.owner).id),
+        primitive=" ".join(options.primitive.split()),
+        by=options.by.strip(),
+        merged=[each.id for each in proposals(program)[0] if options.substrate in each.substrates],
+        created=now(),
+    )
+    history = f"history/{decision.created.isoformat()}"
+    ownerships(program).put_many({decision.substrate: decision, history: decision})
+    return decision
+
+
+def consume(program: Program, options: ConsumeOptions) -> Consumption:
+    """Record that a product cube builds on accepted primitives, and on none of its own."""
+    cube, decided = str(load_registry(program).find(options.cube).id), owners(program)
+    for name in options.uses:
+        substrate = _declared(program, name)
+        if name not in decided:
+            raise BadInput(f"{name} has no primitive to use yet. First: {decide_command(name, substrate)}")
+    if owned := [name for name, each in decided.items() if each.owner == cube]:
+        raise BadInput(f"Cube {cube} owns {owned[0]}, and a product cube only consumes. Decide on another owner.")
+    versions = {name: decided[name].version for name in options.uses}
+    decision = Consumption(cube=cube, primitives=versions, by=options.by.strip(), created=now())
+    consumptions(program).put(cube, decision)
+    return decision
+
+
+def decide_command(name: str, substrate: Substrate) -> str:
+    owner = shlex.quote(substrate.cube or "CUBE")
+    return f"metaevo synthesis decide {shlex.quote(name)} --owner {owner} --primitive 'ITS ONE STORY' --by \"$USER\""
+
+
+def _declared(program: Program, name: str) -> Substrate:
+    substrates = load_substrates(program)
+    if name not in substrates:
+        raise BadInput(f'"{name}" is not under substrates.{did_you_mean(name, substrates)}', program.root / WAVES_FILE)
+    return substrates[name]

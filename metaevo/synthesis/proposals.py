@@ -1,0 +1,89 @@
+"""What findings and drafts propose, and where two proposals pull against each other."""
+
+import re
+from collections.abc import Sequence
+
+from metaevo.files.errors import BadInput
+from metaevo.files.schema import Record
+from metaevo.files.text import digest
+from metaevo.home import Program
+from metaevo.intake.archive import documents
+from metaevo.intake.findings import Finding, findings
+from metaevo.program.registry import CubeId, load_registry
+from metaevo.synthesis.drafts import all_drafts
+from metaevo.synthesis.substrates import load_substrates, touched
+
+SAME_SUBJECT = 0.55
+"""The cosine above which two sentences are taken to be about one thing."""
+_AGAINST = re.compile(
+    r"\b(?:(?:should|must|need|ought)(?: not|n['’]t| never)|(?:do|does|did)(?: not|n['’]t) (?:help|improve|pay|reduce)|"
+    r"no (?:need|gain|benefit|improvement)|not worth|(?:advise|recommend)\w* against|made .{1,30} worse|hurts?)\b|"
+    r"^(?:do not|don['’]t|never|avoid|stop)\b",
+    re.IGNORECASE,
+)
+_FOR = re.compile(
+    r"\b(?:should|must|ought|needs? to|recommend\w*|propos\w+|improv(?:e[sd]?)|helps?|helped|pays? off)\b|"
+    r"^(?:use|add|keep|merge|move|build|adopt|replace|record|retry)\b",
+    re.IGNORECASE,
+)
+
+
+class Proposal(Record):
+    id: str
+    cube: CubeId | None
+    text: str
+    source: str
+    """A document's title, or a draft."""
+    passage: str = ""
+    applicable: bool = True
+    substrates: list[str] = []
+    new: bool = False
+    """No earlier review has seen it."""
+
+
+def proposals(program: Program) -> tuple[list[Proposal], list[Finding]]:
+    """Every finding and every task of a draft; and the findings themselves."""
+    substrates, registry = load_substrates(program), load_registry(program)
+    titles = {document.id: document.title for document in documents(program)}
+    drawn = findings(program)
+    found = [
+        Proposal(
+            id=each.id,
+            cube=each.cube,
+            text=each.quotation,
+            source=titles[each.document],
+            passage=each.passage,
+            applicable=bool(each.tests),
+        )
+        for each in drawn
+    ]
+    for draft in all_drafts(program):
+        try:
+            tasks = draft.tasks(registry)
+        except BadInput:
+            continue  # the review lists it among the drafts that fail their checks
+        source = f"draft of cube {draft.cube.id}"
+        found += [
+            Proposal(id=digest(task.id)[:8], cube=task.cube, text=task.title, source=source, passage="".join(cited[:1]))
+            for task, cited in tasks
+        ]
+    for proposal in found:
+        proposal.substrates = touched(proposal.text, substrates)
+    return found, drawn
+
+
+def stance(text: str) -> int:
+    """-1 when a sentence advises against its subject, 1 when it advises for it, and 0 when it only reports."""
+    return -1 if _AGAINST.search(text) else 1 if _FOR.search(text) else 0
+
+
+def opposed(program: Program, texts: Sequence[str]) -> list[tuple[int, int]]:
+    """Pairs (for, against) on one subject. An embedding alone would take them to agree."""
+    sides = [[index for index, text in enumerate(texts) if stance(text) == side] for side in (1, -1)]
+    if not all(sides):
+        return []
+    from metaevo.intake.vectors import Vectors
+
+    pro, contra = Vectors(program, keep=False).of_each([[texts[index] for index in side] for side in sides])
+    rows, columns = (pro @ contra.T >= SAME_SUBJECT).nonzero()
+    return [(sides[0][row], sides[1][column]) for row, column in zip(rows, columns, strict=True)]

@@ -1,0 +1,179 @@
+"""How each kind of criterion finds its evidence."""
+
+import logging
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import assert_never
+
+from metaevo.files import tables
+from metaevo.files.errors import BadInput
+from metaevo.files.text import clip, now, plural, read_bytes, read_text
+from metaevo.files.yamls import load_json, load_yaml
+from metaevo.home import Program
+from metaevo.program.backlog import load_tasks
+from metaevo.program.priorities import load_overrides
+from metaevo.program.registry import load_registry
+from metaevo.synthesis.template import TEMPLATE, load_template
+from metaevo.waves import schema
+from metaevo.waves.architecture import judge_consumes, judge_mapping, judge_owner
+from metaevo.waves.attest import judge_signoff
+from metaevo.waves.logs import forge_step, judge_export, judge_metric
+from metaevo.waves.verdicts import Judged, edit_step
+
+log = logging.getLogger(__name__)
+_JUDGING = "METAEVO_JUDGING"
+
+
+def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion) -> Judged:
+    match criterion:
+        case schema.FileCriterion():
+            return _file(program, criterion)
+        case schema.TasksCriterion():
+            return _tasks(program, wave, criterion)
+        case schema.ChampionCriterion():
+            return _champion(program, criterion)
+        case schema.CommandCriterion():
+            return _command(program, criterion)
+        case schema.MetricCriterion():
+            return judge_metric(program, criterion)
+        case schema.ExportCriterion():
+            return judge_export(program, criterion)
+        case schema.MappingCriterion():
+            return judge_mapping(program)
+        case schema.OwnerCriterion():
+            return judge_owner(program, criterion)
+        case schema.ConsumesCriterion():
+            return judge_consumes(program, wave, criterion)
+        case schema.SignoffCriterion():
+            return judge_signoff(program, wave, criterion)
+    assert_never(criterion)
+
+
+def _cubes(program: Program) -> str:
+    count = len(load_registry(program).cubes)
+    return plural(count, "cube") if count else ""
+
+
+# The program's own files: what each holds ("" for nothing), and how to make it.
+_OWN_FILES: dict[Path, tuple[Callable[[Program], str], str]] = {
+    Path("registry/cubes.yaml"): (_cubes, "metaevo registry collapse"),
+    Path("priority_override.json"): (
+        lambda program: plural(len(load_overrides(program)), "override"),
+        """echo '{"overrides": []}' > priority_override.json""",
+    ),
+    TEMPLATE: (lambda program: load_template(program) and "every part of a review", "metaevo synthesis template"),
+}
+
+
+def _file(program: Program, criterion: schema.FileCriterion) -> Judged:
+    name, path = criterion.path, program.root / criterion.path
+    edit = edit_step(name)
+    describe, make = _OWN_FILES.get(Path(name), (lambda _: _holds(path), edit))
+    if not path.is_file():
+        return Judged(False, f"{name} is {'not a file' if path.exists() else 'missing'}", make)
+    try:
+        holds = describe(program) if read_bytes(path, tables.MAX_BYTES).strip(b" \t\r\n\0\xef\xbb\xbf") else ""
+    except BadInput as error:
+        return Judged(False, str(error), edit)
+    if not holds:
+        return Judged(False, f"{name} is empty", make)
+    if missing := [text for text in criterion.contains if text not in read_text(path)]:
+        return Judged(False, f'{name} does not contain "{missing[0]}"', edit)
+    age = (now().timestamp() - path.stat().st_mtime) / 86_400
+    if criterion.max_age_days and age > criterion.max_age_days:
+        return Judged(False, f"{name} is stale: {age:.0f} days old, and may be {criterion.max_age_days:g}", edit)
+    return Judged(True, f"{name} holds {holds}")
+
+
+def _holds(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix in (".json", ".yaml", ".yml"):
+        data = (load_json if suffix == ".json" else load_yaml)(read_text(path), path)
+        return f"valid {suffix[1:].upper()}" if data else ""
+    if suffix in tables.SUFFIXES and suffix != ".txt":
+        count = len(tables.read_table(path))
+        return plural(count, "row") if count else ""
+    return plural(path.stat().st_size, "byte")
+
+
+def _tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion) -> Judged:
+    tasks = load_tasks(program)
+    if criterion.ids:
+        if unknown := sorted(set(criterion.ids) - {task.id for task in tasks}):
+            return Judged(False, f'the backlog has no task "{unknown[0]}"', "metaevo backlog")
+        tasks = [task for task in tasks if task.id in criterion.ids]
+    else:
+        cube = None if criterion.cube is None else load_registry(program).find(criterion.cube).id
+        number = wave.id if criterion.wave is None and cube is None else criterion.wave
+        accepted = (task for task in tasks if task.state not in ("proposed", "dropped"))
+        tasks = [task for task in accepted if cube in (None, task.cube) and number in (None, task.wave)]
+    if not tasks:
+        return Judged(False, "the backlog has no such tasks", "metaevo backlog import TASKS.csv")
+    left = [task for task in tasks if task.state != "done"]
+    evidence = f"{len(tasks) - len(left):,} of {plural(len(tasks), 'task')} done"
+    if (len(tasks) - len(left)) / len(tasks) >= criterion.min_share:
+        return Judged(True, evidence)
+    return Judged(
+        False, f"{evidence}; left: {clip(left[0].title, 60)}", f"metaevo backlog done {shlex.quote(left[0].id)}"
+    )
+
+
+def _champion(program: Program, criterion: schema.ChampionCriterion) -> Judged:
+    from metaevo.forge.standing import standing
+    from metaevo.windtunnel.suite import suite_names
+
+    failed = []
+    for name in [criterion.suite] if criterion.suite else suite_names(program):
+        found = standing(program, name)
+        evidence = found.evidence if name in found.evidence else f"{name}: {found.evidence}"
+        if found.passed:
+            return Judged(True, evidence)
+        failed.append(Judged(False, evidence, found.next_step))
+    return failed[0] if failed else Judged(False, "the program has no suite", forge_step(program))
+
+
+def _command(program: Program, criterion: schema.CommandCriterion) -> Judged:
+    line = shlex.join(criterion.run)
+    if os.environ.get(_JUDGING) == str(program.root):
+        return Judged(False, f"`{line}` was not run: a criterion's command is itself judging these waves", line)
+    log.info("Running %s", clip(line))
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(
+                criterion.run,
+                cwd=program.root,
+                env=os.environ | {"PATH": path, _JUDGING: str(program.root)},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Judged(False, f"`{clip(line)}` cannot be started: {error.strerror}", line)
+        try:
+            code = process.wait(criterion.timeout_seconds)
+        except subprocess.TimeoutExpired:
+            return Judged(False, f"`{clip(line)}` did not finish in {criterion.timeout_seconds:g} seconds", line)
+        finally:
+            _end(process)
+        output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
+        last = clip(output.read().decode(errors="replace").strip().rpartition("\n")[2], 120)
+    return Judged(code == 0, f"`{clip(line)}` exited with {code}{': ' + last if last else ''}", line)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """End a command that is still running, with whatever it started."""
+    if process.poll() is None:
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+        process.wait()

@@ -1,0 +1,133 @@
+"""Judge the waves afresh, in order, and say whether the factory's gate is open."""
+
+import logging
+from collections.abc import Iterator
+from typing import Literal
+
+from metaevo.files.errors import MetaevoError
+from metaevo.files.schema import Record, Written
+from metaevo.files.text import clip, now
+from metaevo.home import Program
+from metaevo.store.records import Records
+from metaevo.synthesis.substrates import WAVES_FILE
+from metaevo.waves.attest import waiver_for
+from metaevo.waves.schema import Criterion, Wave, load_waves
+from metaevo.waves.verdicts import CriterionVerdict, Gate, Judged, WavesResult, WaveVerdict
+
+log = logging.getLogger(__name__)
+
+
+class WavesOptions(Written):
+    check: bool = False
+    """Exit with 1 when a criterion is unmet, and change no file."""
+
+
+class _Announced(Record):
+    open: bool
+
+
+def judge_waves(program: Program, options: WavesOptions) -> WavesResult:
+    """Judge every criterion. Behind an open gate, the priority overrides that intake proposed take effect."""
+    result = judgement(program)
+    if options.check:
+        return result
+    if result.gate.open:
+        from metaevo.program.priorities import adopt_proposals
+
+        result.overrides_adopted = len(adopt_proposals(program))
+
+    def announce(before: _Announced | None) -> _Announced:
+        result.just_opened = result.gate.open and not (before and before.open)
+        return _Announced(open=result.gate.open)
+
+    program.records("gate", _Announced).update("factory", announce)
+    return result
+
+
+def judgement(program: Program) -> WavesResult:
+    """The waves as the evidence stands now."""
+    waves = list(_in_order(program, thorough=True))
+    result = WavesResult(waves=waves, gate=_gate(waves), judged=now())
+    _judgements(program).put("last", result)
+    if not result.gate.open:  # whoever sees it shut, the next wave check that finds it open has news
+        program.records("gate", _Announced).put("factory", _Announced(open=False))
+    return result
+
+
+def current_wave(program: Program) -> int | None:
+    """The first wave that has not passed."""
+    return next((wave.id for wave in _in_order(program, thorough=False) if wave.state != "passed"), None)
+
+
+def last_judgement(program: Program) -> WavesResult | None:
+    """For display only: a gate is never opened by what was true earlier."""
+    return _judgements(program).get("last")
+
+
+def _judgements(program: Program) -> Records[WavesResult]:
+    return program.records("judgements", WavesResult)
+
+
+def _in_order(program: Program, *, thorough: bool) -> Iterator[WaveVerdict]:
+    earlier_passed = True
+    for wave in load_waves(program).waves:
+        criteria = []
+        for criterion in wave.criteria:
+            criteria.append(_verdict(program, wave, criterion))
+            if not thorough and not criteria[-1].passed:
+                break
+        if not wave.exit and not wave.activates:
+            step = f"Give wave {wave.id} an exit criterion in {WAVES_FILE}"
+            criteria.append(_lacking(wave.id, "exit", "The wave has no exit criteria.", step))
+        unmet = {criterion.gate for criterion in criteria if not criterion.passed}
+        state: Literal["passed", "open", "waiting"] = (
+            "waiting" if not earlier_passed or "entry" in unmet else "open" if unmet or not wave.exit else "passed"
+        )
+        earlier_passed = state == "passed"
+        yield WaveVerdict(
+            id=wave.id, name=wave.name, state=state, criteria=criteria, targets=wave.targets, activates=wave.activates
+        )
+
+
+def _verdict(program: Program, wave: Wave, criterion: Criterion) -> CriterionVerdict:
+    from metaevo.waves.criteria import judge
+
+    try:
+        judged = judge(program, wave, criterion)
+    except Exception as error:  # whatever stops a criterion from being judged leaves it unmet
+        cause = str(error) if isinstance(error, MetaevoError) else f"{type(error).__name__}: {error}"
+        judged = Judged(False, f"cannot be judged: {clip(cause, 300)}", "metaevo validate")
+    evidence = judged.evidence
+    if not judged.passed and criterion.problem:
+        evidence = f"{criterion.problem}: {evidence}"
+    waiver = None if judged.passed else waiver_for(program, wave, criterion)
+    if waiver:
+        evidence = f"WAIVED by {waiver.by} until {waiver.expires:%Y-%m-%d} ({waiver.grounds}). Unmet: {evidence}"
+    return CriterionVerdict(
+        id=criterion.id,
+        wave=wave.id,
+        gate="entry" if criterion in wave.entry else "exit",
+        passed=judged.passed or waiver is not None,
+        evidence=evidence,
+        next_step="" if judged.passed else criterion.next_step or judged.next_step,
+        waiver=waiver,
+    )
+
+
+def _gate(waves: list[WaveVerdict]) -> Gate:
+    index = next((index for index, wave in enumerate(waves) if wave.activates), None)
+    needed = [criterion for wave in waves[:index] for criterion in wave.criteria]
+    if index is None:
+        step = f"Add a last wave with `activates: factory` to {WAVES_FILE}"
+        needed.append(_lacking(waves[-1].id + 1 if waves else 0, "activates", "No wave activates the factory.", step))
+    else:
+        needed += [criterion for criterion in waves[index].criteria if criterion.gate == "entry"]
+    if not needed:
+        step = f"Add a wave with exit criteria before wave {waves[0].id} in {WAVES_FILE}"
+        needed.append(_lacking(waves[0].id, "entry", "No evidence is asked for before the factory.", step))
+    unmet = [criterion for criterion in needed if not criterion.passed]
+    return Gate(open=not unmet, unmet=unmet, waived=[criterion for criterion in needed if criterion.waiver])
+
+
+def _lacking(wave: int, name: str, evidence: str, next_step: str) -> CriterionVerdict:
+    return CriterionVerdict(id=name, wave=wave, passed=False, evidence=evidence, next_step=next_step)

@@ -1,0 +1,35 @@
+"""Cross-synthesis and export work by hand at any time. On a schedule, the factory's gate holds them too."""
+
+from metaevo.files.schema import Written
+from metaevo.home import Program
+from metaevo.synthesis.export import Exported, Selection, write_rows
+from metaevo.synthesis.review import Review, review
+from metaevo.waves.judge import judgement
+from metaevo.waves.verdicts import Gated
+
+
+class SynthesisOptions(Written):
+    scheduled: bool = False
+    """Nobody started this run by hand, so it waits for the waves."""
+
+
+class ExportOptions(SynthesisOptions, Selection):
+    pass
+
+
+class SynthesisResult(Review, Gated):
+    pass
+
+
+class ExportResult(Exported, Gated):
+    pass
+
+
+def synthesize(program: Program, options: SynthesisOptions) -> SynthesisResult:
+    gated = judgement(program).gate.verdict if options.scheduled else Gated()
+    return SynthesisResult(**dict(gated), **({} if gated.unmet else dict(review(program))))
+
+
+def export(program: Program, options: ExportOptions) -> ExportResult:
+    gated = judgement(program).gate.verdict if options.scheduled else Gated()
+    return ExportResult(**dict(gated), **({} if gated.unmet else dict(write_rows(program, options))))

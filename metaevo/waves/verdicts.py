@@ -1,0 +1,99 @@
+"""What judging the waves finds."""
+
+import shlex
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from metaevo.files.schema import Record
+
+
+class Judged(NamedTuple):
+    """What one kind of criterion makes of its evidence."""
+
+    passed: bool
+    evidence: str
+    next_step: str = ""
+
+
+def edit_step(path: object) -> str:
+    """The next step when only editing a file will do."""
+    return f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
+
+
+class Attestation(Record):
+    """A sign-off or a waiver: a person's word about one criterion, for a limited time."""
+
+    kind: Literal["signoff", "waiver"]
+    wave: int
+    criterion: str
+    fingerprint: str
+    by: str
+    grounds: str
+    """A sign-off's evidence, or a waiver's reason."""
+    file_digest: str | None = None
+    """The content of the evidence, when that is a file."""
+    created: datetime
+    expires: datetime
+    revoked: bool = False
+
+
+class CriterionVerdict(Record):
+    id: str
+    wave: int
+    gate: Literal["entry", "exit"] = "exit"
+    passed: bool
+    evidence: str
+    next_step: str = ""
+    waiver: Attestation | None = None
+    """Set when it passes only by a waiver."""
+
+
+class WaveVerdict(Record):
+    id: int
+    name: str
+    state: Literal["passed", "open", "waiting"]
+    criteria: list[CriterionVerdict]
+    targets: list[str] = []
+    activates: str | None = None
+
+    @property
+    def unmet(self) -> list[CriterionVerdict]:
+        return [criterion for criterion in self.criteria if not criterion.passed]
+
+
+class Gated(Record):
+    """What every result of work behind the gate says about it."""
+
+    state: Literal["blocked", "completed"] = "completed"
+    unmet: list[CriterionVerdict] = []
+    waived: list[CriterionVerdict] = []
+
+    @property
+    def reason(self) -> str:
+        return "Unmet: " + ", ".join(f"{criterion.wave}/{criterion.id}" for criterion in self.unmet)
+
+
+class Gate(Record):
+    """What stands before the factory, scheduled synthesis, scheduled export and automatic overrides."""
+
+    open: bool
+    unmet: list[CriterionVerdict]
+    waived: list[CriterionVerdict]
+
+    @property
+    def verdict(self) -> Gated:
+        return Gated(state="completed" if self.open else "blocked", unmet=self.unmet, waived=self.waived)
+
+
+class WavesResult(Record):
+    waves: list[WaveVerdict]
+    gate: Gate
+    judged: datetime
+    just_opened: bool = False
+    """The gate is open, and was not at the previous wave check."""
+    overrides_adopted: int = 0
+
+    @property
+    def passed(self) -> bool:
+        """There are waves, and no criterion of any is unmet."""
+        return bool(self.waves) and not any(wave.unmet for wave in self.waves)
