@@ -44,7 +44,8 @@ class Document(Record):
     """Its author, or else its file or URL. Documents of one origin are not independent."""
     original: str = ""
     """The name of the blob that holds the bytes as they came."""
-    text_digest: str = ""
+    identity: str = ""
+    """A digest of its text and where that came from, by which it is known when it comes again."""
     declared_cube: CubeId | None = None
     """The cube that its row or front matter named."""
     routed_with: str = ""
@@ -52,7 +53,7 @@ class Document(Record):
 
     @property
     def waiting(self) -> bool:
-        return self.decision in ("review", "no_fit") and self.decided_by != "person"
+        return self.decision in ("review", "no_fit") and self.decided_by == "router"
 
 
 class Passage(Record):

@@ -38,3 +38,19 @@ def term_vectors(texts: Sequence[str]) -> Any:
 def unit_rows(matrix: Any) -> Any:
     lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
     return sparse.csr_array(sparse.diags_array(1 / np.maximum(lengths, 1e-9)) @ matrix)
+
+
+def keywords(groups: Sequence[Sequence[str]], count: int = 8) -> list[list[str]]:
+    """For each group of texts, the words that its members share and other groups lack."""
+    spellings: dict[str, Counter[str]] = {}
+    weights: list[Counter[str]] = []
+    for group in groups:
+        weights.append(Counter())
+        for text in group:
+            words = [word for word in words_of(text) if word not in STOPWORDS and len(word) > 2 and word.isalpha()]
+            for word in words:
+                spellings.setdefault(stem(word), Counter())[word] += 1
+            weights[-1].update({term: 1 + min(n - 1, 4) for term, n in Counter(map(stem, words)).items()})
+    spread = Counter(term for weight in weights for term in weight)
+    ranked = (sorted((-n / spread[term] ** 0.5, term) for term, n in weight.items())[:count] for weight in weights)
+    return [[spellings[term].most_common(1)[0][0] for _, term in terms] for terms in ranked]

@@ -46,11 +46,15 @@ class Vectors:
         return np.split(rows, np.cumsum([len(group) for group in groups]))[:-1] if groups else []
 
     def means(self, groups: Sequence[Sequence[str]]) -> Matrix:
-        """A unit row for each group: the mean of its texts, the longer ones counting more."""
+        """A unit row for each group: the mean of its texts, weighted by their words, so that code counts little."""
         rows = np.zeros((len(groups), DIMENSIONS), dtype=np.float32)
         for index, (group, matrix) in enumerate(zip(groups, self.of_each(groups), strict=True)):
-            rows[index] = np.array([len(text) for text in group], dtype=np.float32) @ matrix
+            rows[index] = np.array([_prose(text) for text in group], dtype=np.float32) @ matrix
         return unit(rows)
+
+
+def _prose(text: str) -> int:
+    return 1 + sum(len(word) for word in text.split() if word.rstrip(".,;:!?").isalpha())
 
 
 def unit(rows: Matrix) -> Matrix:

@@ -9,11 +9,10 @@ from metaevo.files.errors import BadInput, did_you_mean, shown
 from metaevo.files.schema import Record
 from metaevo.home import Program
 from metaevo.program.registry import Registry, load_registry
-from metaevo.program.task import Task, parse_state
+from metaevo.program.task import Task as Task
+from metaevo.program.task import parse_state
 from metaevo.program.task_files import SUFFIXES, Placed, append_tasks, read_tasks, write_state, write_tasks
 from metaevo.store.records import Records
-
-__all__ = ["Changed", "Task", "add_tasks", "export_tasks", "import_tasks", "load_tasks", "proposed_tasks", "set_state"]
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +33,10 @@ def _written(program: Program, registry: Registry) -> list[Placed]:
     paths = (path for path in sorted((program.root / "backlog").glob("*")) if not path.name.startswith((".", "~$")))
     files = [path for path in paths if path.suffix.lower() in SUFFIXES and path.is_file()]
     return [placed for path in files for placed in read_tasks(path, registry)]
+
+
+def written_ids(program: Program) -> set[str]:
+    return {placed.task.id for placed in _written(program, load_registry(program))}
 
 
 def _by_id(written: Sequence[Placed]) -> dict[str, Placed]:

@@ -1,0 +1,151 @@
+"""What the archive as a whole suggests: tasks, a change of order, a new cube. All of it is only proposed."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from metaevo.files.schema import Record
+from metaevo.files.text import clip, digest
+from metaevo.home import Program
+from metaevo.intake.filing import Filing
+from metaevo.intake.findings import Finding, agreeing
+from metaevo.program.backlog import Task, proposed_tasks, written_ids
+from metaevo.program.priorities import Override, default_expiry, last_if_none, propose_overrides
+from metaevo.program.registry import CubeId, Registry
+
+AGREEING = 3
+"""How many independent, unfitting documents it takes to propose a cube."""
+SAME_SUBJECT = 0.4
+"""The cosine above which two documents are about one thing."""
+_LATEST = 2000
+_FILE = re.compile(r"(?<![\w/.:-])(?:[\w-]+/)*[\w-]+\.(?:py|yaml|yml|json|toml|sql|ts|go|rs|swift|sh)\b")
+
+
+class ProposedCube(Record):
+    name: str
+    scope: str
+    members: list[str]
+    """The ids of the documents or candidates that it would hold."""
+    titles: list[str]
+
+
+class Convergence(Record):
+    task: str
+    findings: list[Finding]
+    """One from each independent source."""
+
+
+class Outlook(Record):
+    state: str = ""
+    """A digest of the filings that it was made from."""
+    findings: int = 0
+    applicable: int = 0
+    extractive: int = 0
+    """How many findings were chosen by their wording, with no model."""
+    converging: list[Convergence] = []
+    cubes: list[ProposedCube] = []
+
+
+def last_outlook(program: Program) -> Outlook:
+    return program.records("outlook", Outlook).get("archive") or Outlook()
+
+
+def look_ahead(filing: Filing) -> tuple[Outlook, list[Task]]:
+    """The outlook, and the proposed tasks that nobody has taken up or dropped, best first."""
+    program = filing.program
+    known = {task.id: task for task in proposed_tasks(program).all()}
+    decided = written_ids(program) | {key for key, task in known.items() if task.closed}
+    outlook, tasks = last_outlook(program), list(known.values())
+    state = digest([[each.id, each.decision, each.cube] for each in filing.originals])
+    if outlook.state != state:
+        outlook, tasks = _fresh(filing, state, decided)
+        if not filing.dry_run:
+            wanted = {task.id: task for task in tasks if task.id not in decided}
+            proposed_tasks(program).put_many({key: task for key, task in wanted.items() if task != known.get(key)})
+            proposed_tasks(program).delete(*(known.keys() - wanted.keys() - decided))
+            propose_overrides(program, _overrides(list(wanted.values()), filing.registry))
+            program.records("outlook", Outlook).put("archive", outlook)
+
+    def place(task: Task) -> tuple[object, ...]:
+        cube = filing.registry.get(task.cube)
+        return -task.support, last_if_none(cube.wave if cube else None), cube is None, task.id
+
+    return outlook, sorted((task for task in tasks if task.id not in decided), key=place)
+
+
+def _fresh(filing: Filing, state: str, decided: set[str]) -> tuple[Outlook, list[Task]]:
+    found = filing.findings()
+    applicable = [finding for finding in found if finding.tests]
+    origins = {each.id: each.origin for each in filing.originals}
+    filing.vectors.of([finding.quotation for finding in found])  # kept, so that later commands need no model
+    groups = agreeing(applicable, origins, filing.vectors)
+    grouped = {finding.id for group in groups for finding in group}
+    tasks = [_task(group, decided) for group in [*groups, *([f] for f in applicable if f.id not in grouped)]]
+    outlook = Outlook(
+        state=state,
+        findings=len(found),
+        applicable=len(applicable),
+        extractive=sum(finding.extractive for finding in found),
+        converging=[Convergence(task=task.id, findings=group) for task, group in zip(tasks, groups, strict=False)],
+        cubes=_new_cubes(filing),
+    )
+    return outlook, tasks
+
+
+def _task(group: Sequence[Finding], decided: set[str]) -> Task:
+    """It is named after its oldest finding, or after one that a person has already dealt with."""
+    ids = [f"r-{finding.id}" for finding in group]
+    cubes = Counter(finding.cube for finding in group if finding.cube is not None)
+    return Task(
+        id=next((each for each in ids if each in decided), ids[0]),
+        title=clip(group[0].action or group[0].quotation, 240),
+        cube=cubes.most_common(1)[0][0] if cubes else None,
+        targets=sorted({name for finding in group for name in _FILE.findall(finding.quotation)}),
+        source=clip("; ".join(finding.passage for finding in group), 400),
+        state="proposed",
+        support=len(group),
+    )
+
+
+def _overrides(tasks: Sequence[Task], registry: Registry) -> list[Override]:
+    """A finding that independent sources reached is a reason to move its cube up."""
+    best: dict[CubeId, Task] = {}
+    for task in tasks:
+        if task.support > 1 and task.cube is not None and registry.get(task.cube):
+            best.setdefault(task.cube, task)
+    return [
+        Override(
+            cube=cube,
+            reason=f"{task.support} independent sources found: {task.title}",
+            source=f"intake, task {task.id}",
+            expires=default_expiry(),
+        )
+        for cube, task in best.items()
+    ]
+
+
+def _new_cubes(filing: Filing) -> list[ProposedCube]:
+    unfit = [each for each in filing.originals if each.decision == "no_fit"][-_LATEST:]
+    if len(unfit) < AGREEING:
+        return []
+    from metaevo.intake.clusters import alike
+
+    parts = [filing.parts(each) for each in unfit]
+    groups = alike(filing.vectors.means(parts), SAME_SUBJECT)
+    groups = sorted((g for g in groups if len({unfit[i].origin for i in g}) >= AGREEING), key=lambda g: -len(g))
+    return describe([[(unfit[i].id, unfit[i].title, " ".join(parts[i])) for i in group] for group in groups])
+
+
+def describe(groups: Sequence[Sequence[tuple[str, str, str]]]) -> list[ProposedCube]:
+    """A name and a scope for each group of (id, title, text), from the words that set it apart."""
+    from metaevo.intake.terms import keywords
+
+    return [
+        ProposedCube(
+            name=" + ".join(word.capitalize() for word in words[:3]) or group[0][1],
+            scope=f"Work on {', '.join(words) or group[0][1]}.",
+            members=[member for member, _, _ in group],
+            titles=[title for _, title, _ in group],
+        )
+        for group, words in zip(groups, keywords([[text for _, _, text in group] for group in groups]), strict=True)
+    ]
