@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from metaevo.files.errors import BadInput, NoEvidence, did_you_mean, shown
-from metaevo.files.text import canonical, clip
+from metaevo.files.text import canonical, clip, digest
 from metaevo.models.chat import Failure, Reply, Request, estimate_tokens, flatten, text_of, tool_calls_of
 from metaevo.models.keys import redact
 from metaevo.models.loop import in_thread
@@ -96,10 +96,8 @@ def _import(name: str, file: Path, folders: list[Path]) -> ModuleType:
     bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         importlib.invalidate_caches()
-        module = importlib.import_module(name)
-        if Path(module.__file__ or "").resolve() != file:
-            raise ImportError(f'another module named "{name}" is already in use. Rename the file.')
-        if not name.startswith("metaevo."):
+        module = importlib.import_module(name) if _is_free(name, file) else _import_aside(name, file)
+        if not name.startswith("metaevo.") and module.__name__ == name:
             _sources.setdefault(name, (file, file.read_bytes()))
         return module
     finally:
@@ -108,6 +106,26 @@ def _import(name: str, file: Path, folders: list[Path]) -> ModuleType:
             sys.path.remove(str(folder))
         sys.path.extend(_on_path)
         _note_sources()
+
+
+def _is_free(name: str, file: Path) -> bool:
+    loaded = sys.modules.get(name)
+    return loaded is None or Path(getattr(loaded, "__file__", None) or "").resolve() == file
+
+
+def _import_aside(name: str, file: Path) -> ModuleType:
+    """A file such as email.py or queue.py, whose name belongs to a module that others are using."""
+    alias = f"{name}_{digest(file, file.read_bytes())}"
+    if alias not in sys.modules:
+        spec = importlib.util.spec_from_file_location(alias, file)
+        assert spec and spec.loader
+        sys.modules[alias] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[alias])
+        except BaseException:
+            del sys.modules[alias]
+            raise
+    return sys.modules[alias]
 
 
 def _note_sources() -> None:

@@ -65,10 +65,12 @@ class Failure(Exception):
 class Busy(NoEvidence):
     """The provider gave no reply this time, and may give one the next."""
 
-    def __init__(self, message: str, retry_after: float | None = None, *, billed: bool = False) -> None:
+    def __init__(
+        self, message: str, retry_after: float | None = None, limited: bool = False, billed: bool = False
+    ) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
-        """Seconds to wait, when this is a rate limit."""
+        self.retry_after, self.limited = retry_after, limited
+        """Whether this is a rate limit, and the seconds to wait if the provider named them."""
         self.billed = billed
         """The request may have been served, and charged for, all the same."""
 

@@ -14,6 +14,7 @@ from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import M, explain
 from metaevo.files.settings import ModelEntry, Price
 from metaevo.files.text import canonical, digest, plural
+from metaevo.files.yamls import error_at
 from metaevo.home import Program
 from metaevo.models import embedded, t5
 from metaevo.models.cache import CallCache
@@ -21,7 +22,7 @@ from metaevo.models.callables import CallableModel, load_symbol, locate
 from metaevo.models.chat import Busy, Failure, Message, ModelOptions, Reply, Request, extract_json, without_thinking
 from metaevo.models.loop import wait
 from metaevo.models.retry import persist
-from metaevo.models.spend import FREE, Ledger, cost, dollars, is_local, listed_price
+from metaevo.models.spend import FREE, Ledger, cost, dollars, is_local, is_url, listed_price
 
 log = logging.getLogger(__name__)
 OUTPUT_BOUND = (32, 4096)
@@ -168,6 +169,9 @@ class Models:
     def _entry(self, name: str) -> ModelEntry:
         models = self.program.settings.models
         if name in models:
+            if (url := models[name].base_url) is not None and not is_url(url):
+                problem = "base_url should be an address such as http://127.0.0.1:8080/v1."
+                raise error_at(self.program.root / "metaevo.yaml", ("models", name, "base_url"), problem)
             return models[name]
         if ":" in name:  # an entry's price and rate limit hold under either name
             plain = ModelEntry(provider="callable", model=name)
@@ -238,9 +242,9 @@ class Models:
             elif entry.provider == "callable":
                 self._providers[name] = CallableModel(name, load_symbol(entry.model, self.folders))
             else:
-                from metaevo.models.hosted import hosted_model
+                from metaevo.models.hosted import HostedModel
 
-                self._providers[name] = hosted_model(name, entry)
+                self._providers[name] = HostedModel(name, entry)
         return self._providers[name]
 
 

@@ -13,7 +13,7 @@ from metaevo.models.chat import Busy, Reply
 log = logging.getLogger(__name__)
 BACK_OFF = (0.25, 0.5, 1.0)
 """Seconds before each retry after an error."""
-MAX_WAITS, MAX_WAITING = 10, 600.0
+MAX_WAITS, MAX_WAITING = 6, 600.0
 """How often, and for how many seconds in all, one call waits for a provider's rate limit."""
 
 
@@ -38,14 +38,14 @@ async def persist(send: Callable[[], Awaitable[Reply]], identity: str, per_minut
         try:
             return await send()
         except Busy as busy:
-            if busy.retry_after is None:
+            if not busy.limited:
                 if not pauses:
                     raise NoEvidence(f"{busy} It was asked {len(BACK_OFF) + 1} times.") from None
                 await asyncio.sleep(pauses.pop(0))
                 continue
-            waits.append(busy.retry_after)
+            waits.append(BACK_OFF[-1] * 2 ** len(waits) if busy.retry_after is None else busy.retry_after)
             if len(waits) > MAX_WAITS or sum(waits) > MAX_WAITING:
                 raise NoEvidence(f"{busy} Try again later, or set requests_per_minute for it.") from None
-            if busy.retry_after >= 5 and pace.next_start <= time.monotonic():
-                log.info("%s Waiting %.0f s", busy, busy.retry_after)
-            pace.next_start = max(pace.next_start, time.monotonic() + busy.retry_after)
+            if waits[-1] >= 5 and pace.next_start <= time.monotonic():
+                log.info("%s Waiting %.0f s", busy, waits[-1])
+            pace.next_start = max(pace.next_start, time.monotonic() + waits[-1])

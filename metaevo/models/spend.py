@@ -18,6 +18,14 @@ PATIENCE = 60.0
 """Seconds to wait for money that only other processes hold. They may have been killed."""
 
 
+def is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+
+
 def is_local(entry: ModelEntry) -> bool:
     if entry.provider in ("embedded", "callable"):
         return True

@@ -1,0 +1,112 @@
+"""OpenAI-compatible, Anthropic and Gemini servers, through pydantic-ai. Import this only when one is called."""
+
+import asyncio
+import functools
+import os
+import re
+import time
+from urllib.parse import urlsplit
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model
+
+from metaevo.files.errors import BadInput, Halt
+from metaevo.files.settings import ModelEntry
+from metaevo.files.text import clip
+from metaevo.models import wire
+from metaevo.models.chat import Busy, Failure, Reply, Request
+from metaevo.models.keys import key_variable, redact
+
+URLS = {
+    "openai": "https://api.openai.com/v1",
+    "anthropic": "https://api.anthropic.com",
+    "gemini": "https://generativelanguage.googleapis.com",
+}
+"""Given to the SDKs outright, since they would otherwise follow variables such as OPENAI_BASE_URL."""
+_NO_QUOTA = re.compile("insufficient_quota|credit balance is too low")
+_TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|exceeds the maximum number of tokens")
+
+
+class HostedModel:
+    def __init__(self, name: str, entry: ModelEntry) -> None:
+        self.name, self._variable = name, key_variable(name, entry)
+        self._url = entry.base_url or URLS[entry.provider]
+        self._key = os.environ[self._variable].strip() if self._variable else "none"
+        try:
+            self._model = _connect(entry.provider, entry.model, self._url, self._key)
+        except ImportError:
+            install = f"pip install 'metaevo[{entry.provider}]'"
+            raise BadInput(f'the model "{name}" needs a package that is not installed. Run: {install}') from None
+
+    async def send(self, request: Request, seed: int, timeout: float) -> Reply:
+        messages = wire.messages(request)
+        settings = wire.settings(request, timeout)
+        parameters = wire.parameters(request, self._model)
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(timeout):
+                response = await model_request(
+                    self._model, messages, model_settings=settings, model_request_parameters=parameters
+                )
+        except TimeoutError:
+            raise
+        except errors.ContentFilterError as error:
+            raise Failure("refused", f'the content filter of "{self.name}" stopped it: {self._said(error)}') from None
+        except Exception as error:  # an SDK raises whatever a malformed reply makes it trip over
+            raise self._meaning(error) from None
+        reply = wire.reply(response, request)
+        if len(self._key) >= 16:  # a shorter one may be an ordinary word
+            reply.text = reply.text.replace(self._key, f"[{self._variable}]")
+        reply.seconds = time.perf_counter() - started
+        return reply
+
+    def _said(self, error: Exception) -> str:
+        said = getattr(error, "body", None) or str(error) or type(error).__name__
+        for step in ("error", "message"):
+            said = said.get(step) or said if isinstance(said, dict) else said
+        return clip(redact(str(said), self._variable), 300).rstrip(".")
+
+    def _meaning(self, error: Exception) -> Exception:
+        """Whether to wait, ask again, stop the run, or count it against the caller."""
+        status, whole = getattr(error, "status_code", 0), f"{error} {getattr(error, 'body', '')}"
+        who, said = f'The model "{self.name}" at {urlsplit(self._url).hostname}', self._said(error)
+        if isinstance(error, errors.ModelQuotaExceededError) or status == 402 or _NO_QUOTA.search(whole):
+            return Halt(f"{who} has no quota left ({said}). Add credit, and the same command goes on from here.")
+        if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403):
+            mend = f"Check {self._variable}" if self._variable else "Set api_key_env for it in metaevo.yaml"
+            return Halt(f"{who} refused the key ({said}). {mend}.")
+        if isinstance(error, errors.ModelNotFoundError) or status == 404:
+            return Halt(f"{who} was not found ({said}). Check its model and base_url in metaevo.yaml.")
+        if status == 429:
+            return Busy(f"{who} is rate-limited ({said}).", getattr(error, "retry_after", None), limited=True)
+        if isinstance(error, errors.ModelContextWindowExceededError) or (status and _TOO_LONG.search(whole)):
+            return Failure("context_length", f'the prompt is too long for the model "{self.name}": {said}')
+        if isinstance(error, errors.UserError) or (400 <= status < 500 and status not in (408, 409)):
+            return Halt(f"{who} refused the request ({said}).")
+        if isinstance(error, errors.ModelConnectionError):
+            return Busy(f"{who} could not be reached ({said}).", billed=error.phase not in ("connect", "pool"))
+        return Busy(f"{who} gave no usable reply ({f'HTTP {status}: ' if status else ''}{said}).")
+
+
+@functools.cache
+def _connect(provider: str, model: str, url: str, key: str) -> Model:
+    """One client for the whole process, so that connections are reused."""
+    if provider == "anthropic":
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        return AnthropicModel(model, provider=AnthropicProvider(api_key=key, base_url=url))
+    if provider == "gemini":
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
+
+        return GoogleModel(model, provider=GoogleProvider(api_key=key, base_url=url))
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    # Many compatible servers ignore max_completion_tokens, and the spend cap relies on the limit.
+    official = (urlsplit(url).hostname or "").endswith((".openai.com", ".azure.com"))
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=official)
+    return OpenAIChatModel(model, provider=OpenAIProvider(api_key=key, base_url=url), profile=profile)
