@@ -10,7 +10,8 @@ from metaevo.files.schema import Record, Written
 from metaevo.files.text import now, read_text, write_text
 from metaevo.files.yamls import edit_yaml
 from metaevo.home import Program
-from metaevo.program.backlog import add_tasks
+from metaevo.intake.passages import words_of
+from metaevo.program.backlog import add_tasks, load_tasks
 from metaevo.program.registry import CubeId, load_registry, registry_path, render_registry
 from metaevo.program.task import Task
 from metaevo.store.records import Records
@@ -21,7 +22,7 @@ from metaevo.synthesis.drafts import Draft, all_drafts, copy_in, find_draft
 class ApproveOptions(Written):
     cube: str
     """The cube whose draft you have read."""
-    by: str = Field(pattern=r"\S")
+    by: str = Field(pattern=r"\S", kw_only=True)
     """Your name."""
 
 
@@ -66,7 +67,7 @@ def approve(program: Program, options: ApproveOptions) -> ApproveResult:
         status = status_of(program, draft)
         if not status.passed:
             return ApproveResult(approved=False, draft=status)
-        added = add_tasks(program, [task for task, _ in draft.tasks(load_registry(program))])
+        added = add_tasks(program, _tasks(program, draft))
         _anchor(program, draft.cube.id, status.folder)
         if status.approval is None:
             approval = Approval(digest=draft.digest, by=options.by.strip(), created=now())
@@ -107,6 +108,20 @@ def approved_drafts(program: Program) -> list[tuple[Draft, Approval]]:
     return [
         (draft, each) for key, draft in drafts.items() if (each := approvals.get(key)) and each.digest == draft.digest
     ]
+
+
+def _tasks(program: Program, draft: Draft) -> list[Task]:
+    """A task that the backlog has already, such as one that intake proposed from the same sentence, keeps its id."""
+    known = {" ".join(words_of(task.title)): task for task in load_tasks(program)}
+    tasks = [task for task, _ in draft.tasks(load_registry(program))]
+    ids = {}
+    for task in tasks:
+        wordings = (" ".join(words_of(title)) for title in (task.title, task.title.partition(" finding: ")[2]))
+        twin = next((known[each] for each in wordings if each in known), task)
+        ids[task.id] = twin.id if twin.cube == task.cube or twin.state == "proposed" else task.id
+    for task in tasks:
+        task.id, task.depends_on = ids[task.id], [ids.get(name, name) for name in task.depends_on]
+    return list({task.id: task for task in tasks}.values())
 
 
 def _approvals(program: Program) -> Records[Approval]:

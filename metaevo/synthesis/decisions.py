@@ -24,20 +24,20 @@ from metaevo.synthesis.substrates import (
 class DecideOptions(Written):
     substrate: str
     """Its key under `substrates` in registry/waves.yaml."""
-    owner: str
+    owner: str = Field(kw_only=True)
     """The one cube that owns it."""
-    primitive: str = Field(pattern=r"\S")
+    primitive: str = Field(pattern=r"\S", kw_only=True)
     """The one story, in a sentence: what every other cube will use."""
-    by: str = Field(pattern=r"\S")
+    by: str = Field(pattern=r"\S", kw_only=True)
     """Your name."""
 
 
 class ConsumeOptions(Written):
     cube: str
     """The product cube."""
-    uses: list[str] = Field(min_length=1)
+    uses: list[str] = Field(min_length=1, kw_only=True)
     """A substrate whose primitive it builds on. Repeat the flag for each."""
-    by: str = Field(pattern=r"\S")
+    by: str = Field(pattern=r"\S", kw_only=True)
     """Your name."""
 
 

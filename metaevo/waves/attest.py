@@ -21,23 +21,23 @@ MAX_WAIVER_DAYS = 90
 class _Attesting(Written):
     criterion: str
     """The criterion's id, or WAVE/ID."""
-    by: str = Field(pattern=r"\S")
+    by: str = Field(pattern=r"\S", kw_only=True)
     """Your name."""
-    revoke: bool = False
+    revoke: bool = Field(False, kw_only=True)
     """Withdraw the one that stands."""
 
 
 class SignoffOptions(_Attesting):
-    evidence: str = ""
+    evidence: str = Field("", kw_only=True)
     """A file in the program (the sign-off lapses when it changes), a link, or what you saw."""
-    days: float | None = Field(None, gt=0)
+    days: float | None = Field(None, gt=0, kw_only=True)
     """How long it holds. By default, as long as the criterion allows."""
 
 
 class WaiveOptions(_Attesting):
-    reason: str = ""
+    reason: str = Field("", kw_only=True)
     """Why the wave may pass without it."""
-    days: float = Field(14, gt=0, le=MAX_WAIVER_DAYS)
+    days: float = Field(14, gt=0, le=MAX_WAIVER_DAYS, kw_only=True)
     """How long it holds."""
 
 

@@ -1,0 +1,126 @@
+"""Commands for the waves, and for the work behind their gate."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from metaevo.cli.app import FLAT, WAVES, Common, FlowCommon, app
+from metaevo.factory.run import FactoryOptions, run_factory
+from metaevo.files.blocks import Text
+from metaevo.files.errors import shown
+from metaevo.files.schema import Record
+from metaevo.reports import factory as factory_views
+from metaevo.reports import waves as views
+from metaevo.synthesis import approval, decisions
+from metaevo.synthesis.template import write_template
+from metaevo.waves import attest, scheduled
+from metaevo.waves.judge import WavesOptions, judge_waves
+
+synthesis = App(
+    name="synthesis", help="Review what converges, conflicts and must merge; record decisions.", group=WAVES
+)
+draft = App(name="draft", help="Check cubes' drafts, or import one written by hand.", group=WAVES)
+app.command(synthesis)
+app.command(draft)
+
+
+class _Wrote(Record):
+    file: str
+
+
+@app.command(group=WAVES)
+def waves(
+    *,
+    options: Annotated[WavesOptions | None, FLAT] = None,
+    every_step: Annotated[bool, Parameter(name="--all", help="Give later waves' next steps too.")] = False,
+    common: FlowCommon = FlowCommon(),
+) -> int:
+    """Judge each wave's criteria from the evidence."""
+    options = options or WavesOptions()
+    result = common.run("waves", judge_waves, options)
+    common.show(result, views.all_steps_view if every_step else views.waves_view)
+    return int(options.check and not result.passed)
+
+
+@app.command(group=WAVES)
+def signoff(options: Annotated[attest.SignoffOptions, FLAT], *, common: Common = Common()) -> None:
+    """Attest a sign-off criterion, with evidence, for a limited time."""
+    common.show(attest.signoff(common.open(), options), views.attestation_view)
+
+
+@app.command(group=WAVES)
+def waive(options: Annotated[attest.WaiveOptions, FLAT], *, common: Common = Common()) -> None:
+    """Excuse an unmet criterion, on the record and for a limited time."""
+    common.show(attest.waive(common.open(), options), views.attestation_view)
+
+
+@synthesis.default
+def review(
+    *, options: Annotated[scheduled.SynthesisOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()
+) -> None:
+    """Fill the cross-synthesis template from new findings and drafts."""
+    result = common.run("synthesis", scheduled.synthesize, options or scheduled.SynthesisOptions())
+    common.show(result, views.synthesis_view)
+
+
+@synthesis.command
+def decide(options: Annotated[decisions.DecideOptions, FLAT], *, common: Common = Common()) -> None:
+    """Accept one primitive for a substrate, and the cube that owns it."""
+    common.show(decisions.decide(common.open(), options), views.ownership_view)
+
+
+@synthesis.command
+def consume(options: Annotated[decisions.ConsumeOptions, FLAT], *, common: Common = Common()) -> None:
+    """Record the primitives that a product cube builds on."""
+    common.show(decisions.consume(common.open(), options), views.consumption_view)
+
+
+@synthesis.command
+def template(*, common: Common = Common()) -> None:
+    """Write a plain registry/cross-synthesis-template.md."""
+    common.show(_Wrote(file=shown(write_template(common.open()))), lambda wrote: [Text(f"Wrote {wrote.file}")])
+
+
+@app.command(group=WAVES)
+def factory(*, options: Annotated[FactoryOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()) -> None:
+    """Draft the next queued cubes, if every earlier wave has passed."""
+    common.show(common.run("factory", run_factory, options or FactoryOptions()), factory_views.factory_view)
+
+
+@draft.command
+def check(cube: str | None = None, *, common: Common = Common()) -> int:
+    """Check one cube's draft, or all of them."""
+    result = approval.check_drafts(common.open(), cube)
+    common.show(result, factory_views.drafts_view)
+    return int(not all(each.passed for each in result.drafts))
+
+
+@draft.command(name="import")
+def import_(
+    folder: Path,
+    *,
+    cube: Annotated[str, Parameter(help="The cube that it is about.")],
+    replace: Annotated[bool, Parameter(help="Overwrite the cube's present draft.")] = False,
+    common: Common = Common(),
+) -> int:
+    """Take a folder of nine Markdown files as a cube's draft, and check it."""
+    result = approval.import_draft(common.open(), folder, cube, replace=replace)
+    common.show(result, factory_views.drafts_view)
+    return int(not result.drafts[0].passed)
+
+
+@app.command(group=WAVES)
+def approve(options: Annotated[approval.ApproveOptions, FLAT], *, common: Common = Common()) -> int:
+    """Accept a draft that passes its checks. Its tasks enter the backlog."""
+    result = approval.approve(common.open(), options)
+    common.show(result, factory_views.approve_view)
+    return int(not result.approved)
+
+
+@app.command(group=WAVES)
+def export(
+    *, options: Annotated[scheduled.ExportOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()
+) -> None:
+    """Write SFT rows from approved cubes and champions' good trajectories."""
+    common.show(common.run("export", scheduled.export, options or scheduled.ExportOptions()), factory_views.export_view)

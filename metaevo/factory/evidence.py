@@ -1,0 +1,176 @@
+"""What the archive holds for one cube, arranged in six themes. Every stage is written from this."""
+
+import re
+from typing import TYPE_CHECKING
+
+from metaevo.files.schema import Record
+from metaevo.files.text import plural
+from metaevo.home import Program
+from metaevo.intake.archive import Document, Passage, cut, texts_of
+from metaevo.intake.findings import SAME_FINDING, Finding, applicability, findings
+from metaevo.intake.passages import sentences, words_of
+from metaevo.intake.search import search
+from metaevo.program.registry import Cube
+from metaevo.synthesis.drafts import PATHS
+from metaevo.synthesis.proposals import SAME_SUBJECT, stance
+from metaevo.synthesis.substrates import Ownership, Substrate, load_substrates, owners
+
+if TYPE_CHECKING:
+    from metaevo.intake.vectors import Matrix
+
+MIN_DOCUMENTS = 2
+MIN_STATEMENTS = 2 * len(PATHS)
+MAX_PASSAGES = 120
+RELATED = 0.4
+"""The cosine above which one sentence bears on another."""
+REPEATED = 0.85
+_LEANS_BACK = re.compile(r"(?:it|its|this|that|these|those|they|but|so|and|then|also|both|neither|the same)\b", re.I)
+
+
+class Thin(Exception):
+    """The cube has too little research for a draft that is not filler."""
+
+
+class Statement(Record):
+    """A sentence of the archive."""
+
+    text: str
+    passage: str
+    document: str
+    title: str
+    origin: str
+    tests: list[str]
+    finding: bool
+
+
+class Theme(Record):
+    lead: Statement
+    context: str
+    """The lead's paragraph."""
+    agreeing: list[Statement]
+    """The same point, made by independent sources."""
+    related: list[Statement]
+    against: list[Statement]
+
+    @property
+    def tests(self) -> list[str]:
+        return applicability(self.context)
+
+
+class Evidence(Record):
+    cube: Cube
+    sources: list[Document]
+    passages: list[Passage]
+    """Those of the themes come first."""
+    elsewhere: list[Passage]
+    """Passages of other cubes' research that bear on the key question."""
+    statements: list[Statement]
+    themes: list[Theme]
+    substrates: dict[str, Substrate]
+    owners: dict[str, Ownership]
+
+
+def gather(program: Program, cube: Cube, sources: list[Document]) -> Evidence:
+    if len(sources) < MIN_DOCUMENTS:
+        raise Thin(f"{plural(len(sources), 'document')} filed, and a draft needs {MIN_DOCUMENTS}")
+    from metaevo.intake.vectors import Vectors
+
+    drawn, question = findings(program, cube.id), f"{cube.name}. {cube.question or cube.scope}"
+    passages = _passages(program, cube, question, sources, drawn)
+    statements = _statements(passages, sources, drawn)
+    rows = Vectors(program, keep=False).of([question, *(each.text for each in statements)])
+    likeness = rows[1:] @ rows[1:].T
+    distinct = int(((likeness >= REPEATED).argmax(axis=1) == range(len(statements))).sum()) if statements else 0
+    if distinct < MIN_STATEMENTS:
+        raise Thin(f"{plural(distinct, 'distinct statement')}, and six paths need {MIN_STATEMENTS}")
+    leads = _leads(statements, likeness, (rows[1:] @ rows[0]).tolist())
+    if len(leads) < len(PATHS):
+        raise Thin(f"it makes {plural(len(leads), 'distinct point')}, and there are six paths to write")
+    themes = [_theme(lead, leads, statements, likeness, passages) for lead in leads]
+    first = {each.passage for theme in themes for each in (theme.lead, *theme.agreeing, *theme.against)}
+    own = {source.id for source in sources}
+    hits = search(program, question, limit=30).passages
+    return Evidence(
+        cube=cube,
+        sources=sources,
+        passages=sorted(passages, key=lambda passage: passage.id not in first),
+        elsewhere=[hit for hit in hits if hit.document not in own and hit.score >= hits[0].score * 0.6][:3],
+        statements=statements,
+        themes=themes,
+        substrates=load_substrates(program),
+        owners=owners(program),
+    )
+
+
+def _passages(
+    program: Program, cube: Cube, question: str, sources: list[Document], drawn: list[Finding]
+) -> list[Passage]:
+    texts = texts_of(program, [source.id for source in sources])
+    passages = [passage for source in sources for passage in cut(source, texts[source.id])]
+    if len(passages) <= MAX_PASSAGES:
+        return passages
+    hits = search(program, question, cube=cube.id, limit=len(passages)).passages
+    rank, claiming = {hit.id: index for index, hit in enumerate(hits)}, {each.passage for each in drawn if each.tests}
+    return sorted(passages, key=lambda each: (each.id not in claiming, rank.get(each.id, len(rank))))[:MAX_PASSAGES]
+
+
+def _statements(passages: list[Passage], sources: list[Document], drawn: list[Finding]) -> list[Statement]:
+    origins = {source.id: source.origin or source.id for source in sources}
+    quoted = {(finding.passage, finding.quotation): finding.tests for finding in drawn}
+    return [
+        Statement(
+            text=text,
+            passage=passage.id,
+            document=passage.document,
+            title=passage.title,
+            origin=origins[passage.document],
+            tests=quoted.get((passage.id, text)) or applicability(text),
+            finding=(passage.id, text) in quoted,
+        )
+        for passage in passages
+        for text in sentences(passage.text)
+        if len(words_of(text)) >= 6 and not text.endswith(("?", ":")) and text != passage.title
+    ]
+
+
+def _leads(statements: list[Statement], likeness: "Matrix", relevance: list[float]) -> list[int]:
+    """The weightiest statements that differ from each other, spread over paragraphs and sources."""
+
+    def weight(index: int) -> float:
+        each = statements[index]
+        origins = {statements[other].origin for other in (likeness[index] >= SAME_FINDING).nonzero()[0]}
+        claim = 2 * bool(stance(each.text)) + 1.5 * bool(each.tests) + each.finding
+        return claim + min(len(origins) - 1, 2) + 3 * relevance[index] - 2 * bool(_LEANS_BACK.match(each.text))
+
+    def overlap(index: int, lead: int) -> float:
+        one, other = statements[index], statements[lead]
+        return 2 * (one.passage == other.passage) + 0.5 * (one.document == other.document)
+
+    weights = {index: weight(index) for index in range(len(statements))}
+    leads: list[int] = []
+    while weights and len(leads) < len(PATHS):
+        lead = max(weights, key=lambda index: weights[index])
+        leads.append(lead)
+        weights = {i: w - overlap(i, lead) for i, w in weights.items() if likeness[i, lead] < SAME_FINDING}
+    return leads
+
+
+def _theme(
+    index: int, leads: list[int], statements: list[Statement], likeness: "Matrix", passages: list[Passage]
+) -> Theme:
+    lead = statements[index]
+    paragraphs = next(passage for passage in passages if passage.id == lead.passage).text.split("\n")
+    context = next((paragraph for paragraph in paragraphs if lead.text in paragraph), lead.text)
+    theme = Theme(lead=lead, context=context, agreeing=[], related=[], against=[])
+    for other in (-likeness[index]).argsort(kind="stable").tolist():
+        each, cosine = statements[other], likeness[index, other]
+        if cosine < RELATED or each.text in context:
+            continue
+        if stance(each.text) * stance(lead.text) < 0:
+            theme.against += [each] * bool(cosine >= SAME_SUBJECT)
+        elif cosine >= SAME_FINDING and all(each.origin != one.origin for one in (lead, *theme.agreeing)):
+            theme.agreeing.append(each)
+        elif other not in leads and cosine == likeness[leads, other].max():  # each sentence goes to its nearest path
+            theme.related.append(each)
+    theme.related, theme.against = theme.related[:4], theme.against[:3]
+    return theme

@@ -1,0 +1,27 @@
+"""The Markdown of a draft. Research and model output go through `escape`, so they stay text."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from metaevo.files.blocks import escape
+
+LETTERS = "ABCDEF"
+
+
+def page(title: str, label: str, parts: Iterable[str]) -> str:
+    return "\n\n".join([f"# {escape(title)}", f"*{escape(label)}*", *parts]) + "\n"
+
+
+def front_matter(provides: list[str], consumes: list[str]) -> str:
+    return f"---\nprovides: {json.dumps(provides)}\nconsumes: {json.dumps(consumes)}\n---\n"
+
+
+def cited(text: str, passages: Iterable[str]) -> str:
+    return " ".join([escape(text), *(f"[{name}]" for name in dict.fromkeys(passages))])
+
+
+def task_line(title: str, passages: Iterable[str], hours: float | None = None) -> str:
+    """Brackets and dashes in a checklist hold a task's notes, so a title gives them up."""
+    title = re.sub(r" ?[(\[]| [-–—|] ", ", ", title).translate({ord(")"): None, ord("]"): None}).strip(" ,.")
+    return f"- [ ] {cited(title, passages)}" + (f" ({round(hours, 2):g}h)" if hours else "")

@@ -1,0 +1,166 @@
+"""The factory: behind the wave gate, take queued cubes through the four stages."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from metaevo.factory import dossier, writer
+from metaevo.factory.evidence import Evidence, Thin, gather
+from metaevo.files.errors import NoEvidence
+from metaevo.files.schema import Record
+from metaevo.files.text import write_text
+from metaevo.home import Program
+from metaevo.intake.archive import Document, documents
+from metaevo.models.chat import Failure, ModelOptions
+from metaevo.program.priorities import adopt_proposals, ordered_cubes
+from metaevo.program.registry import Cube, CubeId, load_registry
+from metaevo.store.records import Records
+from metaevo.synthesis.approval import DraftStatus, status_of
+from metaevo.synthesis.drafts import COMPOUND, FILES, PATHS, PLAN, RESEARCH, read_draft
+from metaevo.waves.judge import judgement
+from metaevo.waves.verdicts import Gated
+
+if TYPE_CHECKING:
+    from metaevo.models.hub import Models
+
+log = logging.getLogger(__name__)
+STAGES = {
+    "research": (RESEARCH,),
+    "divergent exploration": PATHS,
+    "compound synthesis": (COMPOUND,),
+    "master plan": (PLAN,),
+}
+Method = Literal["extractive", "model"]
+
+
+class FactoryOptions(ModelOptions):
+    limit: int = Field(3, ge=1)
+    """The most cubes to draft in this run."""
+    cube: list[str] = []
+    """Draft this cube, queued or not. Repeat the flag for several."""
+
+
+class Drafted(DraftStatus):
+    method: Method
+
+
+class Skipped(Record):
+    cube: CubeId
+    name: str
+    cause: Literal["research", "drafted", "model"]
+    reason: str
+
+
+class FactoryResult(Gated):
+    drafts: list[Drafted] = []
+    skipped: list[Skipped] = []
+    overrides_adopted: int = 0
+    cost_usd: float = 0.0
+
+
+class Progress(Record):
+    """A cube that is under way. Its evidence is fixed at the start, so that a resumed draft is of one piece."""
+
+    evidence: Evidence
+    method: Method
+    failures: int = 0
+
+
+class Job:
+    def __init__(self, program: Program, progress: Progress, models: "Models") -> None:
+        self.program, self.progress, self.models = program, progress, models
+        self.cube = progress.evidence.cube
+
+
+def write_stage(job: Job, stage: str) -> None:
+    """Write those of a stage's files that are not there yet."""
+    for name in STAGES[stage]:
+        draft, progress = read_draft(job.program, job.cube), job.progress
+        if name in draft.files:
+            continue
+        if progress.method == "model":
+            text = writer.write(progress.evidence, name, draft.files, job.models, seed=progress.failures)
+        else:
+            text = dossier.write(progress.evidence, name)
+        write_text(draft.folder / name, text)
+
+
+def run_factory(
+    program: Program, options: FactoryOptions, step: Callable[[Job, str], object] = write_stage
+) -> FactoryResult:
+    with program.lock("factory"):  # first, so that a run that had to wait judges the waves as they are by then
+        result = FactoryResult(**dict(judgement(program).gate.verdict))
+        if result.state == "blocked":
+            return result
+        from metaevo.models.hub import Models
+
+        models, admitted = Models(program, options), False
+        result.overrides_adopted = len(adopt_proposals(program))
+        for progress in _queue(program, options, "model" if models.auxiliary else "extractive", result.skipped):
+            if progress.method == "model" and not admitted:
+                models.admit([], len(FILES) * options.limit, writer.TOKENS_PER_CALL, auxiliary=True)
+                admitted = True
+            _draft(Job(program, progress, models), step, result)
+            failed = [each for each in result.skipped if each.cause == "model"]
+            if len(result.drafts) + len(failed) == options.limit:
+                break
+        result.cost_usd = models.spent
+    if not result.drafts and (failed := [each for each in result.skipped if each.cause == "model"]):
+        raise NoEvidence(f"No draft was finished. Cube {failed[0].cube}: {failed[0].reason}")
+    return result
+
+
+def _queue(program: Program, options: FactoryOptions, method: Method, skipped: list[Skipped]) -> Iterator[Progress]:
+    """Cubes that can be drafted, in priority order. The others that it meets go into `skipped`."""
+    named = [load_registry(program).find(name).id for name in options.cube]
+    filed: dict[str, list[Document]] = defaultdict(list)
+    for document in documents(program):
+        filed[str(document.cube)] += [document] * (document.decision == "filed")
+
+    def skip(cube: Cube, cause: Literal["research", "drafted", "model"], reason: str) -> None:
+        skipped.append(Skipped(cube=cube.id, name=cube.name, cause=cause, reason=reason))
+
+    for cube in ordered_cubes(program):
+        if cube.id not in named if named else cube.status != "queued":
+            continue
+        draft = read_draft(program, cube)
+        begun = _under_way(program).get(str(cube.id))
+        place = draft.folder.relative_to(program.root).as_posix()
+        if not draft.files:
+            try:
+                evidence = gather(program, cube, filed[str(cube.id)])
+            except Thin as thin:
+                skip(cube, "research", f"too little research: {thin}")
+            else:
+                yield Progress(evidence=evidence, method=method, failures=begun.failures if begun else 0)
+        elif begun is None:
+            skip(cube, "drafted", f"it has a draft in {place}. Delete that to have it written again")
+        elif begun.method == "model" != method and len(draft.files) < len(FILES):
+            skip(cube, "model", f"a model began it. Pass --auxiliary-call-llm to go on, or delete {place}")
+        else:
+            yield begun
+
+
+def _draft(job: Job, step: Callable[[Job, str], object], result: FactoryResult) -> None:
+    cube, progress, under_way = job.cube, job.progress, _under_way(job.program)
+    under_way.put(str(cube.id), progress)
+    for stage in STAGES:
+        log.info("Cube %s: %s", cube.id, stage)
+        try:
+            step(job, stage)
+        except Failure as failure:
+            progress.failures += 1  # the next run draws another answer, not the cached one
+            under_way.put(str(cube.id), progress)
+            reason = f"its {stage} failed: {failure.detail.rstrip('.')}. The next run goes on from there"
+            result.skipped.append(Skipped(cube=cube.id, name=cube.name, cause="model", reason=reason))
+            return
+    status = status_of(job.program, read_draft(job.program, cube))
+    under_way.delete(str(cube.id))
+    result.drafts.append(Drafted(**dict(status), method=progress.method))
+
+
+def _under_way(program: Program) -> Records[Progress]:
+    return program.records("factory_progress", Progress)
