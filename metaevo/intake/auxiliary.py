@@ -38,8 +38,9 @@ def settle(models: Models, document: Document, registry: Registry) -> None:
     cubes = [registry.find(name).model_dump(include={"id", "name", "scope"}) for name in offered]
     shown = {"title": document.title, "passages": list(dict.fromkeys(match.passage for match in document.cubes))}
     prompt = (
-        f"Give the id of the cube that this document belongs to, or null if none fits, and say whether you are sure. "
-        f"{_DATA}\n\nCubes: {json.dumps(cubes, ensure_ascii=False)}\n\nDocument: {json.dumps(shown, ensure_ascii=False)}"
+        "Give the id of the cube that this document belongs to, or null if none fits, and say whether you are sure. "
+        f"{_DATA}\n\nCubes: {json.dumps(cubes, ensure_ascii=False)}\n\n"
+        f"Document: {json.dumps(shown, ensure_ascii=False)}"
     )
     try:
         verdict = models.ask(prompt, Verdict)

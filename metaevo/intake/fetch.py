@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from metaevo.files.errors import BadInput, NoEvidence
 from metaevo.files.text import MEGABYTE, clip
 from metaevo.intake.readers import MAX_BYTES
-from metaevo.models.loop import wait
 
 SECONDS = 60
 _TRANSLATED = ipaddress.ip_network("64:ff9b::/96")
@@ -28,6 +27,8 @@ def is_public(host: str) -> bool:
 
 def fetch(url: str, allow_private: bool) -> Page:
     """Raises BadInput when the URL is wrong or refused, and NoEvidence when asking again may help."""
+    from metaevo.models.loop import wait
+
     return wait(_fetch(url, allow_private))
 
 

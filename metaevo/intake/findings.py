@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from metaevo.intake.vectors import Vectors
 
 Test = Literal["shared_substrate", "repairs_loop", "removes_duplication", "unblocks_product"]
-TESTS: dict[Test, str] = {
+TESTS: dict[str, str] = {
     "shared_substrate": "improves a substrate that several systems share",
     "repairs_loop": "repairs a broken feedback loop, data path or evaluation path",
     "removes_duplication": "collapses duplicated architecture into one primitive",

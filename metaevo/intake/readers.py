@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -63,7 +64,8 @@ def _markdown(data: bytes, path: Path) -> Content:
 
 
 def _html(data: bytes, path: Path) -> Content:
-    import trafilatura
+    with warnings.catch_warnings(action="ignore"):  # about a proxy package that its downloader, unused here, could use
+        import trafilatura
 
     text, about = trafilatura.extract(data, include_comments=False), trafilatura.extract_metadata(data)  # type: ignore[arg-type]
     return Content(text or "", about.title or "", about.author or "")

@@ -76,15 +76,17 @@ def route(cubes: Sequence[Cube], passages: Sequence[Sequence[str]], labels: Sequ
     """Judge every document, given as its passages. None is judged by its own label."""
     if not cubes:
         return Routing(np.ones((len(passages), 1)), vectors.of([]))
-    meanings = vectors.means(passages)
+    means = vectors.means(passages)
+    meanings = unit(means)
     texts = [description(cube) for cube in cubes]
     scopes = unit(np.array([rows.mean(axis=0) for rows in vectors.of_each([[t, *sentences(t)] for t in texts])]))
     elsewhere = vectors.of(_ELSEWHERE)
     middle = np.vstack([scopes, elsewhere.mean(axis=0)]).mean(axis=0)
+    known = np.array(labels)
+    examples = _one_hot(known, len(cubes))
+    foreign = _foreign(means, elsewhere, unit(SCOPE * scopes + examples.T @ meanings))
     scopes, elsewhere = unit(scopes - middle), unit(elsewhere - middle)
     terms = term_vectors([*texts, *map(" ".join, passages)])
-    known = np.array(labels)
-    examples = (known[:, None] == np.arange(len(cubes))).astype(np.float32)
 
     def judge(centred: Matrix, weights: Array) -> Routing:
         by_meaning, prototypes = _cosines(centred, scopes, weights)
@@ -92,17 +94,26 @@ def route(cubes: Sequence[Cube], passages: Sequence[Sequence[str]], labels: Sequ
         scores = by_meaning + WORDS * by_words
         return Routing(_chances(scores / _spread(scores, scopes, elsewhere, unit(prototypes)), known), unit(prototypes))
 
-    routing = judge(unit(meanings - middle), examples)
-    unconfirmed = (known == UNKNOWN)[:, None]
-    centred = unit(meanings - _middle_of(meanings, examples + unconfirmed * _if_it_fits(routing), middle))
+    guesses = judge(unit(meanings - middle), examples).chances[:, :-1].argmax(axis=1)
+    guessed = _one_hot(np.where((known == UNKNOWN) & (foreign < 0.5), guesses, known), len(cubes))
+    centred = unit(meanings - _middle_of(meanings, guessed, middle))
     routing = judge(centred, examples)
     # Unconfirmed documents may move one another between cubes, but not into one: a new subject must stay unfitting.
-    none = routing.chances[:, -1:]
+    none = np.maximum(routing.chances[:, -1], foreign)[:, None]
     for _ in range(3):
-        crowd = routing.chances[:, :-1] * unconfirmed
+        crowd = (1 - none) * _if_it_fits(routing) * (known == UNKNOWN)[:, None]
         routing = judge(centred, (examples + crowd * CROWD / (CROWD + crowd.sum(axis=0))).astype(np.float32))
-        routing = Routing(np.hstack([(1 - none) * _if_it_fits(routing), none]), routing.directions)
-    return routing
+    return Routing(np.hstack([(1 - none) * _if_it_fits(routing), none]), routing.directions)
+
+
+def _one_hot(labels: Array, cubes: int) -> Matrix:
+    return np.asarray(labels[:, None] == np.arange(cubes), dtype=np.float32)
+
+
+def _foreign(means: Matrix, elsewhere: Matrix, prototypes: Matrix) -> Array:
+    """The chance that a document is from another field: its passages are no nearer than unrelated subjects come."""
+    low, high = np.quantile((elsewhere @ prototypes.T).max(axis=1), [0.25, 0.75])
+    return np.asarray(special.expit(4 * (high - (means @ prototypes.T).max(axis=1)) / max(high - low, 0.02)))
 
 
 def _if_it_fits(routing: Routing) -> Array:

@@ -46,11 +46,11 @@ class Vectors:
         return np.split(rows, np.cumsum([len(group) for group in groups]))[:-1] if groups else []
 
     def means(self, groups: Sequence[Sequence[str]]) -> Matrix:
-        """A unit row for each group: the mean of its texts, weighted by their words, so that code counts little."""
+        """A row for each group: the mean of its texts, weighted by their words, so that code counts little."""
         rows = np.zeros((len(groups), DIMENSIONS), dtype=np.float32)
         for index, (group, matrix) in enumerate(zip(groups, self.of_each(groups), strict=True)):
-            rows[index] = np.array([_prose(text) for text in group], dtype=np.float32) @ matrix
-        return unit(rows)
+            rows[index] = np.average(matrix, axis=0, weights=[_prose(text) for text in group])
+        return rows
 
 
 def _prose(text: str) -> int:

@@ -14,6 +14,7 @@ from metaevo.files.schema import Record, Written
 from metaevo.files.text import digest, now, write_json
 from metaevo.files.yamls import error_at, read_yaml
 from metaevo.home import Program
+from metaevo.program.backlog import find_task, load_tasks
 from metaevo.program.registry import Cube, CubeId, load_registry
 from metaevo.store.records import Records
 
@@ -127,6 +128,8 @@ def set_override(program: Program, override: Override) -> Override:
     """Put an override first among those of its rank. It replaces any other for the same cube or task."""
     if override.expired:
         raise BadInput(f"the expiry {override.expires} is in the past. Give today or a later day.")
+    if override.task is not None:
+        find_task(load_tasks(program), override.task)
     cube = None if override.cube is None else load_registry(program).find(override.cube).id
     override = override.model_copy(update={"cube": cube, "expires": override.expires or default_expiry()})
     with program.lock("priorities"):
@@ -134,24 +137,42 @@ def set_override(program: Program, override: Override) -> Override:
     return override
 
 
-def clear_override(program: Program, name: str) -> None:
+class OverrideOptions(Written):
+    reason: str = Field(min_length=1)
+    """Why it goes first."""
+    task: bool = False
+    """The name is a task's id, not a cube's."""
+    rank: int = Field(1, ge=1)
+    """1 goes first."""
+    source: str = "a person"
+    """Who or what asks for it."""
+    expires: date | None = None
+    """Its last day, as YYYY-MM-DD. The default is in 30 days."""
+
+
+def prioritise(program: Program, name: str, options: OverrideOptions) -> Priorities:
+    subject = {"task" if options.task else "cube": name}
+    set_override(program, Override.model_validate(options.model_dump(exclude={"task"}) | subject))
+    return priorities(program)
+
+
+def clear_override(program: Program, name: str) -> Priorities:
     """Remove the override of a cube or task, and decline what intake proposed for it."""
-    cube = load_registry(program).get(name)
+    registry = load_registry(program)
+    cube = registry.get(name)
     subjects = {f"task {name}", f"cube {cube.id if cube else name}"}
     with program.lock("priorities"):
         path = _path(program)
         entries = read_yaml(path, OverrideFile).overrides if path.exists() else []
-        kept = [each for each in entries if each.subject not in subjects and not (cube and _names(each, cube))]
+        named = [entry for entry in entries if entry.subject in subjects or (cube and registry.get(entry.cube) is cube)]
+        kept = [entry for entry in entries if entry not in named]
         declined = [each for each in _open_proposals(program) if each.override.subject in subjects]
         if len(kept) == len(entries) and not declined:
             raise BadInput(f'there is no override for "{name}". `metaevo priority` lists them.')
         if len(kept) < len(entries):
             _write(program, kept)
         _settle(program, declined)
-
-
-def _names(override: Override, cube: Cube) -> bool:
-    return str(override.cube).casefold() in (cube.name.casefold(), f"#{cube.id}")
+    return priorities(program)
 
 
 def _proposals(program: Program) -> Records[Proposal]:

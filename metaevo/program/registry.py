@@ -35,6 +35,10 @@ class Cube(Written):
     candidates: list[str] = []
     """The loose candidates that it absorbed."""
 
+    @property
+    def label(self) -> str:
+        return f"{self.id} {self.name}" if isinstance(self.id, int) else self.name
+
 
 class Registry(Written):
     cubes: list[Cube] = []
@@ -77,7 +81,10 @@ class Registry(Written):
         cube = self.get(cube_id)
         if cube is None:
             return "" if cube_id is None else str(cube_id)
-        return f"{cube.id} {cube.name}" if isinstance(cube.id, int) else cube.name
+        return cube.label
+
+    def next_id(self) -> int:
+        return 1 + max((int(cube.id) for cube in self.cubes if str(cube.id).isdecimal()), default=0)
 
 
 def _spelling(value: object) -> str:
@@ -107,6 +114,16 @@ def add_cubes(program: Program, cubes: Sequence[Cube]) -> Registry:
         write_text(path, text)
     render_registry(program)
     return registry
+
+
+def add_cube(program: Program, name: str, scope: str, tier: int | None = None, wave: int | None = None) -> Registry:
+    """One more cube, with the next free number."""
+    registry = load_registry(program)
+    if not name.strip() or registry.get(name):
+        raise BadInput(f'the name "{name}" is empty or taken. Choose another.')
+    if min(tier or 0, wave or 0) < 0:
+        raise BadInput("a tier or a wave is 0 or more.")
+    return add_cubes(program, [Cube(id=registry.next_id(), name=name, scope=scope, tier=tier, wave=wave)])
 
 
 def render_registry(program: Program) -> Path:

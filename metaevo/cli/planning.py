@@ -1,0 +1,126 @@
+"""backlog, priority and registry."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from metaevo.cli.app import FLAT, RESEARCH, Common, app
+from metaevo.intake.collapse import CollapseOptions, collapse
+from metaevo.program import priorities
+from metaevo.program.agenda import AgendaOptions, View, agenda
+from metaevo.program.backlog import export_tasks, import_tasks, set_state
+from metaevo.program.registry import add_cube, load_registry, render_registry
+from metaevo.reports import planning as views
+from metaevo.reports.research import collapse_view
+
+backlog = App(name="backlog", help="Show, import and change tasks.", group=RESEARCH)
+priority = App(name="priority", help="Show or change what goes first.", group=RESEARCH)
+registry = App(name="registry", help="Show, extend or render the registry of cubes.", group=RESEARCH)
+for _each in (backlog, priority, registry):
+    app.command(_each)
+
+
+@backlog.default
+def show_backlog(
+    view: Annotated[View, Parameter(help="By cube, by tier, under a day, ready to start, or by shared file.")] = "cube",
+    *,
+    options: Annotated[AgendaOptions | None, FLAT] = None,
+    common: Common = Common(),
+) -> None:
+    program, open_wave = common.open(), None
+    if view == "next":
+        from metaevo.waves.judge import current_wave
+
+        open_wave = current_wave(program)
+    common.show(agenda(program, view, options or AgendaOptions(), open_wave), views.agenda_view)
+
+
+@backlog.command(name="import")
+def import_(file: Path, /, *, common: Common = Common()) -> None:
+    """Copy the tasks of a CSV file, a spreadsheet or a Markdown checklist into backlog/."""
+    common.show(import_tasks(common.open(), file), views.import_view)
+
+
+@backlog.command
+def export(file: Path, /, *, common: Common = Common()) -> None:
+    """Write every task to a CSV file."""
+    common.show(export_tasks(common.open(), file), views.export_view)
+
+
+@backlog.command(name="set")
+def set_(state: str, task: str, /, *more: str, common: Common = Common()) -> None:
+    """Give tasks a state: proposed, todo, doing, blocked, done or dropped."""
+    common.show(set_state(common.open(), [task, *more], state), views.state_view)
+
+
+@priority.default
+def show_priorities(*, common: Common = Common()) -> None:
+    common.show(priorities.priorities(common.open()), views.priorities_view)
+
+
+@priority.command(name="set")
+def set_priority(
+    name: Annotated[str, Parameter(help="A cube's id or name.")],
+    /,
+    *,
+    options: Annotated[priorities.OverrideOptions, FLAT],
+    common: Common = Common(),
+) -> None:
+    """Put a cube or a task first."""
+    common.show(priorities.prioritise(common.open(), name, options), views.priorities_view)
+
+
+@priority.command
+def clear(name: str, /, *, common: Common = Common()) -> None:
+    """Remove the override of a cube or a task, or decline a proposed one."""
+    common.show(priorities.clear_override(common.open(), name), views.priorities_view)
+
+
+@priority.command
+def adopt(*, common: Common = Common()) -> None:
+    """Write the overrides that intake proposed, without waiting for wave 4."""
+    program = common.open()
+    priorities.adopt_proposals(program)
+    common.show(priorities.priorities(program), views.priorities_view)
+
+
+@registry.default
+def show_registry(*, common: Common = Common()) -> None:
+    common.show(load_registry(common.open()), views.registry_view)
+
+
+@registry.command
+def add(
+    name: str,
+    /,
+    *,
+    scope: Annotated[str, Parameter(help="What belongs in it.")],
+    tier: int | None = None,
+    wave: int | None = None,
+    common: Common = Common(),
+) -> None:
+    """Add a cube."""
+    common.show(add_cube(common.open(), name, scope, tier, wave), views.registry_view)
+
+
+@registry.command(name="collapse")
+def collapse_(
+    file: Annotated[
+        Path | None, Parameter(help="A table or list of candidates. The default is the archive's unfiled documents.")
+    ] = None,
+    /,
+    *,
+    write: Annotated[bool, Parameter(help="Add the cubes to the registry, and file their documents.")] = False,
+    common: Common = Common(),
+) -> None:
+    """Cluster loose candidates into proposed mega-cubes of 3 to 8."""
+    common.show(collapse(common.open(), CollapseOptions(candidates=file, write=write)), collapse_view)
+
+
+@registry.command
+def render(*, common: Common = Common()) -> None:
+    """Write registry/mega-cube-registry.md from cubes.yaml."""
+    program = common.open()
+    render_registry(program)
+    common.show(load_registry(program), views.rendered_view)

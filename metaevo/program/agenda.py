@@ -1,0 +1,143 @@
+"""Views of the backlog: by cube, by tier, quick wins, and what to do next."""
+
+import graphlib
+import math
+import posixpath
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from metaevo.files.schema import Record, Written
+from metaevo.home import Program
+from metaevo.program.backlog import load_tasks
+from metaevo.program.priorities import Override, last_if_none, load_overrides, ordered_cubes
+from metaevo.program.registry import CubeId, load_registry
+from metaevo.program.task import HOURS_A_DAY, Task
+from metaevo.windtunnel.evidence import promotions
+
+View = Literal["cube", "tier", "quick", "next", "overlaps"]
+
+
+class AgendaOptions(Written):
+    cube: str | None = None
+    """Only the tasks of this cube."""
+    all: bool = False
+    """Include tasks that are done or dropped."""
+    limit: int = Field(50, ge=1)
+    """How many tasks to print. --json has them all."""
+
+
+class Group(Record):
+    name: str
+    tasks: list[str]
+    hours: float
+
+
+class Agenda(Record):
+    view: View
+    tasks: list[Task]
+    """In the view's order."""
+    groups: list[Group]
+    limit: int
+    open_wave: int | None = None
+    held: dict[str, int] = {}
+    """For `next`: how many open tasks are left out, by cause."""
+    first: dict[str, str] = {}
+    """The reason of the override that moved a task up."""
+    evidence: dict[str, str] = {}
+    """The latest promotion in a task's suite."""
+    overlaps: dict[str, list[str]] = {}
+    """The open tasks that touch each contested target, and need to be reconciled."""
+
+
+def agenda(program: Program, view: View, options: AgendaOptions, open_wave: int | None = None) -> Agenda:
+    """`open_wave` is the first wave that has not passed, or None when no wave holds work back."""
+    registry, everything = load_registry(program), load_tasks(program)
+    wanted = None if options.cube is None else registry.find(options.cube).id
+    lifted, overlaps = _lifted(everything, load_overrides(program)), _overlaps(everything)
+    tasks = [each for each in everything if wanted in (None, each.cube) and (options.all or not each.closed)]
+
+    def urgency(task: Task) -> tuple[float, ...]:
+        rank = lifted[task.id][0] if task.id in lifted else math.inf
+        place = map(last_if_none, (task.wave, task.tier, task.effort_hours))
+        return task.closed, rank, task.state != "doing", -task.support, *place
+
+    tasks.sort(key=urgency)
+    held: dict[str, int] = defaultdict(int)
+    if view == "next":
+        unfinished = {each.id for each in everything if not each.closed}
+        causes = [_held_by(each, unfinished, None if each.id in lifted else open_wave) for each in tasks]
+        for cause in filter(None, causes):
+            held[cause] += 1
+        tasks = [each for each, cause in zip(tasks, causes, strict=True) if not cause]
+    elif view == "quick":
+        tasks = [each for each in tasks if last_if_none(each.effort_hours) < HOURS_A_DAY]
+    groups = _grouped(program, view, tasks, overlaps)
+    listed = {task.id: task for group in groups.values() for task in group}
+    promoted = sorted((each for each in promotions(program).all() if not each.rolled_back), key=lambda p: p.created)
+    latest = {each.suite: f"{each.suite} {each.generation}: {each.summary}" for each in promoted}
+    return Agenda(
+        view=view,
+        tasks=list(listed.values()),
+        groups=[
+            Group(name=name, tasks=[each.id for each in group], hours=sum(each.effort_hours or 0 for each in group))
+            for name, group in groups.items()
+        ],
+        limit=options.limit,
+        open_wave=open_wave,
+        held=held,
+        first={key: override.reason for key, (_, override) in lifted.items() if key in listed},
+        evidence={key: latest[task.suite] for key, task in listed.items() if task.suite in latest},
+        overlaps={target: ids for target, ids in overlaps.items() if any(key in listed for key in ids)},
+    )
+
+
+def _held_by(task: Task, unfinished: set[str], open_wave: int | None) -> str | None:
+    if task.closed or task.state == "blocked":
+        return task.state
+    if open_wave is not None and (task.wave or 0) > open_wave:
+        return "in a later wave"
+    return "waiting for another task" if unfinished.intersection(task.depends_on) else None
+
+
+def _lifted(tasks: Sequence[Task], overrides: Sequence[Override]) -> dict[str, tuple[int, Override]]:
+    """The tasks that an override moves up, with its place. What they wait for moves up with them."""
+    places = {each.subject: (place, each) for place, each in reversed(list(enumerate(overrides)))}
+    lifted: dict[str, tuple[int, Override]] = {}
+    waits_for = {task.id: task for task in tasks if not task.closed} if places else {}
+    order = graphlib.TopologicalSorter({key: task.depends_on for key, task in waits_for.items()}).static_order()
+    for task in filter(None, map(waits_for.get, reversed(list(order)))):
+        claims = [lifted.get(task.id), places.get(f"task {task.id}"), places.get(f"cube {task.cube}")]
+        if best := min(filter(None, claims), key=lambda claim: claim[0], default=None):
+            for key in [task.id, *task.depends_on]:
+                lifted[key] = min(lifted.get(key, best), best, key=lambda claim: claim[0])
+    return lifted
+
+
+def _overlaps(tasks: Sequence[Task]) -> dict[str, list[str]]:
+    touching = defaultdict(list)
+    for task in tasks:
+        if not task.closed:
+            for target in {posixpath.normpath(target.replace("\\", "/")) for target in task.targets}:
+                touching[target].append(task.id)
+    return {target: ids for target, ids in sorted(touching.items()) if len(ids) > 1}
+
+
+def _grouped(program: Program, view: View, tasks: list[Task], overlaps: dict[str, list[str]]) -> dict[str, list[Task]]:
+    if view == "overlaps":
+        by_id = {task.id: task for task in tasks}
+        groups = {target: [by_id[key] for key in ids if key in by_id] for target, ids in overlaps.items()}
+    elif view == "tier":
+        groups = defaultdict(list)
+        for task in sorted(tasks, key=lambda task: last_if_none(task.tier)):
+            groups["No tier" if task.tier is None else f"Tier {task.tier}"].append(task)
+    elif view == "cube":
+        names: dict[CubeId | None, str] = {cube.id: cube.label for cube in ordered_cubes(program)}
+        groups = {name: [] for name in [*names.values(), "No cube"]}
+        for task in tasks:
+            groups[names.get(task.cube, "No cube")].append(task)
+    else:
+        groups = {"Next" if view == "next" else "Quick wins": tasks}
+    return {name: group for name, group in groups.items() if group}

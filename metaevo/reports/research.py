@@ -1,0 +1,172 @@
+"""Views of intake: where the research went, and what it suggests."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from metaevo.files.blocks import Block, Heading, Table, Text
+from metaevo.files.text import clip, plural
+from metaevo.intake.archive import Decision, Document, Match
+from metaevo.intake.collapse import CollapseResult
+from metaevo.intake.confirm import ConfirmResult
+from metaevo.intake.dossier import Dossier, Shelf
+from metaevo.intake.findings import TESTS
+from metaevo.intake.ingest import IngestResult
+from metaevo.intake.outlook import ProposedCube
+from metaevo.intake.search import SearchResult
+from metaevo.program.priorities import Override
+
+ROWS = 40
+_WORDS: dict[Decision, str] = {
+    "filed": "filed",
+    "review": "for review",
+    "no_fit": "fit no cube",
+    "duplicate": "duplicate",
+}
+
+
+def ingest_summary(result: IngestResult) -> str:
+    counts = Counter(document.decision for document in result.documents)
+    parts = [f"{counts[decision]:,} {words}" for decision, words in _WORDS.items() if counts[decision]]
+    parts += [f"{len(result.skipped):,} skipped"] * bool(result.skipped)
+    if not parts:
+        return "There was nothing to ingest. Put research in backlog/inbox/, or name a file, a folder or a URL."
+    return f"{plural(len(result.documents), 'document')} ({result.new:,} new): {', '.join(parts)}."
+
+
+def ingest_view(result: IngestResult) -> Iterator[Block]:
+    yield Heading("Research (a dry run: nothing was stored)" if result.dry_run else "Research")
+    yield Text(ingest_summary(result))
+    yield from _documents(sorted(result.documents, key=lambda each: not each.new))
+    yield from (Text(f"Skipped {each.source}: {each.cause}", "bad") for each in result.skipped[:ROWS])
+    yield from _more(len(result.skipped))
+    if result.refiled:
+        yield Text(f"{plural(len(result.refiled), 'document')} that waited can now be filed, and so they are.", "good")
+    if any(each.decision == "review" for each in result.documents) and not result.dry_run:
+        yield Text("To see and file the doubtful ones: metaevo confirm", "quiet")
+    yield from _findings(result)
+    yield from _overrides(result.overrides)
+    if result.proposed_overrides:
+        yield Heading("Proposed changes of order")
+        for each in result.proposed_overrides[:3]:
+            yield Text(f"Put {each.subject} first. {clip(each.reason, 160)}")
+        yield Text("They take effect when wave 4 opens, or with: metaevo priority adopt", "quiet")
+    if result.outlook.cubes:
+        yield Heading("Proposed cubes, for documents that fit none and agree with each other")
+        yield _proposed(result.outlook.cubes[:ROWS])
+        yield Text('To add one: metaevo registry add "NAME" --scope "..."', "quiet")
+
+
+def _findings(result: IngestResult) -> Iterator[Block]:
+    outlook = result.outlook
+    if not outlook.findings:
+        return
+    yield Heading("Findings")
+    reference = outlook.findings - outlook.applicable
+    yield Text(f"The archive has {outlook.applicable:,} that apply to the work and {reference:,} kept as reference.")
+    if outlook.extractive:
+        yield Text(f"{outlook.extractive:,} are extractive: chosen by their wording, with no auxiliary model.", "quiet")
+    for each in outlook.converging[:3]:
+        yield Text(f"{len(each.findings)} independent sources reach the same finding:", "good")
+        yield Table(["", ""], [[finding.passage, clip(finding.quotation, 200)] for finding in each.findings[:5]])
+    if result.tasks:
+        yield Heading(f"Proposed tasks ({len(result.tasks)} of {result.proposed_tasks:,})")
+        rows = [[t.id, "" if t.cube is None else t.cube, t.support, clip(t.title, 90)] for t in result.tasks]
+        yield Table(["task", "cube", "sources", "what"], rows)
+        yield Text("To take one up: metaevo backlog set todo TASK", "quiet")
+
+
+def _overrides(overrides: Sequence[Override]) -> Iterator[Block]:
+    return (Text(f"priority_override.json puts {o.subject} first until {o.expires}.", "good") for o in overrides)
+
+
+def _more(count: int) -> Iterator[Block]:
+    if count > ROWS:
+        yield Text(f"And {count - ROWS:,} more: --json has them all.", "quiet")
+
+
+def _match(match: Match) -> str:
+    return f"{match.id} {match.name}" if isinstance(match.id, int) else match.name
+
+
+def _where(document: Document) -> str:
+    if document.duplicate_of:
+        return f"copy of {document.duplicate_of}"
+    if document.cube is None:
+        return f"{_match(document.cubes[0])}? ({document.cubes[0].score:.0%})" if document.cubes else ""
+    match = next((each for each in document.cubes if str(each.id) == str(document.cube)), None)
+    if match and document.decided_by == "router":
+        return f"{_match(match)} ({match.score:.0%})"
+    return f"{_match(match) if match else document.cube} (by a {document.decided_by})"
+
+
+def _documents(documents: Sequence[Document]) -> Iterator[Block]:
+    if documents:
+        rows = [[each.id, clip(each.title, 52), each.decision, _where(each)] for each in documents[:ROWS]]
+        yield Table(["id", "title", "decision", "cube"], rows)
+        yield from _more(len(documents))
+
+
+def _candidates(document: Document) -> Table:
+    rows = [[_match(each), f"{each.score:.0%}", each.passage_id, clip(each.passage, 130)] for each in document.cubes]
+    return Table(["cube", "chance", "passage", ""], rows)
+
+
+def confirm_view(result: ConfirmResult) -> Iterator[Block]:
+    yield from _documents(result.documents)
+    yield from _overrides(result.overrides)
+    if not result.documents:
+        for each in result.waiting[:ROWS]:
+            yield Heading(f"{each.id}  {each.title}")
+            yield _candidates(each)
+        yield from _more(len(result.waiting))
+    if not result.waiting:
+        yield Text("Nothing waits for review.", "quiet")
+    else:
+        how = "metaevo confirm ID [--cube CUBE | --no-fit]"
+        yield Text(f"Waiting for review: {len(result.waiting):,}. To file one: {how}", "quiet")
+
+
+def search_view(result: SearchResult) -> Iterator[Block]:
+    if not result.passages:
+        yield Text(f'No passage in the archive is about "{result.query}".')
+    for hit in result.passages:
+        cube = "unfiled" if hit.cube is None else f"cube {hit.cube}"
+        yield Heading(f"{hit.id}  {hit.title} ({cube}, {hit.score:.2f})")
+        yield Text(hit.text)
+
+
+def shelf_view(result: Shelf) -> Iterator[Block]:
+    yield Text(f"The archive has {plural(len(result.documents), 'document')}.")
+    yield from _documents(result.documents[::-1])
+
+
+def dossier_view(result: Dossier) -> Iterator[Block]:
+    document = result.document
+    yield Heading(f"{document.id}  {document.title}")
+    yield Text(f"{document.source}, {plural(document.words, 'word')}, added {document.added:%Y-%m-%d}")
+    yield Text(f"{document.decision}: {_where(document)}".removesuffix(": "))
+    if result.saved:
+        yield Text(f"Saved the original as {result.saved}.", "good")
+        return
+    if document.cubes:
+        yield _candidates(document)
+    for finding in result.findings:
+        verdict = "; ".join(TESTS[test] for test in finding.tests) or "reference"
+        yield Heading(f"{'Extractive finding' if finding.extractive else 'Finding'} in {finding.passage}: {verdict}")
+        yield Text(finding.quotation)
+    yield Heading("Text")
+    yield from map(Text, result.text.split("\n"))
+
+
+def _proposed(cubes: Sequence[ProposedCube]) -> Table:
+    rows = [[each.name, len(each.members), "; ".join(clip(title, 50) for title in each.titles[:8])] for each in cubes]
+    return Table(["proposed cube", "size", "members"], rows)
+
+
+def collapse_view(result: CollapseResult) -> Iterator[Block]:
+    yield Text(f"{plural(result.candidates, 'candidate')} collapse into {plural(len(result.cubes), 'mega-cube')}.")
+    yield _proposed(result.cubes)
+    if result.written:
+        yield Text("Added to registry/cubes.yaml. Names and scopes are keywords: rewrite them there.", "good")
+    else:
+        yield Text("This is a proposal. To add it to the registry, repeat the command with --write.", "quiet")
