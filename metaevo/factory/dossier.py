@@ -2,13 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from metaevo.factory.evidence import Evidence, Statement, Theme
 from metaevo.factory.pages import LETTERS, cited, front_matter, page, task_line
 from metaevo.files.blocks import Table, escape, markdown
 from metaevo.files.text import clip, plural
-from metaevo.intake.findings import TESTS, applicability
+from metaevo.intake.findings import TESTS
 from metaevo.intake.passages import sentences
 from metaevo.synthesis.drafts import COMPOUND, PATHS, RESEARCH
 from metaevo.synthesis.proposals import stance
@@ -17,9 +17,11 @@ from metaevo.synthesis.substrates import touched
 LABEL = "Extractive dossier: quoted from the archive and arranged by rule. No language model wrote or weighed it."
 SHOWN = 12
 _FIGURE = re.compile(r"\d\s?(?:%|×|x\b|ms\b|percent|points?\b)|\d+ (?:of|to|in) \d|\d\.\d|\$\d|\d{2,} [a-z]+s\b")
+_PREAMBLE = re.compile(r"(?:To|When|If|With|Since|Because|Before|After|Although|While|Once) [^,]*")
 _CAUTION = re.compile(
-    r"\b(?:however|caveats?|drawbacks?|risks?|untested|unclear|only (?:one|tested|tried|measured)|at the cost of|"
-    r"(?:not|never) (?:yet )?(?:been )?(?:tested|measured|tried|know\w*|checked)|open question|trade-?offs?)\b",
+    r"\b(?:however|caveats?|drawbacks?|risks?|untested|unclear|only (?:tested|tried|measured)|at the cost of|"
+    r"(?:not|never) (?:yet )?(?:been )?(?:tested|measured|tried|known|checked)|(?:open|separate) question|trade-?offs?|"
+    r"will not (?:catch|help|work|find)|does nothing for)\b",
     re.IGNORECASE,
 )
 
@@ -46,15 +48,18 @@ def _research(evidence: Evidence) -> Iterator[str]:
     yield markdown([Table(["title", "id", "words"], rows)]).strip()
     if len(evidence.sources) > SHOWN:
         yield f"And {len(evidence.sources) - SHOWN:,} more, of which the passages nearest the question were read."
-    leads = [theme.lead for theme in evidence.themes]
-    claims = [each for each in statements if each in leads or each.finding or stance(each.text)]
-    advice = [each for each in claims if stance(each.text)]
-    figures = [each for each in statements if _FIGURE.search(each.text) and each not in advice]
-    doubts = [each for each in statements if _CAUTION.search(each.text) and each not in advice + figures]
-    yield from _section("What they advise", advice)
-    yield from _section("What they measured", figures)
-    yield from _section("What else they found", [each for each in claims if each not in advice + figures + doubts])
-    yield from _section("What they doubt", doubts)
+    leads, rest = [theme.lead for theme in evidence.themes], statements
+    kinds: dict[str, Callable[[Statement], object]] = {
+        "What goes wrong": lambda each: each.is_problem,
+        "What the sources advise": lambda each: each.advises and not each.is_trial,
+        "What they measured": lambda each: _FIGURE.search(each.text),
+        "How they would test it": lambda each: each.is_trial,
+        "Limits that they name": lambda each: _CAUTION.search(each.text),
+        "What else they found": lambda each: each.finding or each in leads,
+    }
+    for heading, belongs in kinds.items():
+        yield from _section(heading, filter(belongs, rest))
+        rest = [each for each in rest if not belongs(each)]
     if evidence.elsewhere:
         yield "## Near the question, but not filed under this cube"
         for passage in evidence.elsewhere:
@@ -62,17 +67,16 @@ def _research(evidence: Evidence) -> Iterator[str]:
 
 
 def _path(evidence: Evidence, theme: Theme) -> Iterator[str]:
-    lead = theme.lead
-    before, _, after = theme.context.partition(lead.text)
-    quotation = " ".join(filter(None, [escape(before), f"**{escape(lead.text)}**", escape(after)]))
-    yield f"From {escape(lead.title)}:"
-    yield f"> {quotation} [{lead.passage}]"
-    yield from _section("Found independently", theme.agreeing)
-    yield from _section("Against it", theme.against)
-    yield from _section("Also bears on it", theme.related)
+    told = any(theme.problem and theme.problem.paragraph == each.lead.paragraph for each in evidence.themes)
+    yield from (_section if told else _in_context)("The problem", filter(None, [theme.problem]))
+    yield from _in_context("The proposal" if theme.lead.advises else "The finding", [theme.lead])
+    yield from _in_context("Found independently", theme.agreeing[:3])
+    yield from _in_context("Against it", theme.against)
+    yield from _in_context("How to test it", [theme.trial])
+    yield from _in_context("Also bears on it", theme.related)
     yield "## Standing"
     notes = [f"Support: {_support(theme)}.", f"Applicability: {_tests(theme)}."]
-    notes += [f"Touches {_substrate(evidence, name)}" for name in touched(theme.context, evidence.substrates)]
+    notes += [f"Touches {_substrate(evidence, name)}" for name in touched(theme.lead.paragraph, evidence.substrates)]
     yield "\n".join(f"- {escape(note)}" for note in notes)
 
 
@@ -80,9 +84,11 @@ def _compound(evidence: Evidence) -> Iterator[str]:
     ranked, chosen = _ranked(evidence), dict(_chosen(evidence))
     yield "## The six paths, ranked"
     yield "Paths that pass a test of applicability come first, then those that more sources support."
+    verdicts = {letter: "answered by another" if theme.tests else "reference" for letter, theme in ranked}
+    verdicts |= dict.fromkeys(chosen, "a task")
     rows = [
         f"| [{letter}]({PATHS[LETTERS.index(letter)]}) | {cited(theme.lead.text, [theme.lead.passage])} "
-        f"| {_support(theme)} | {'goes into the plan' if letter in chosen else 'stays reference'} |"
+        f"| {_support(theme)} | {verdicts[letter]} |"
         for letter, theme in ranked
     ]
     yield "\n".join(["| path | its point | support | verdict |", "|---|---|---|---|", *rows])
@@ -91,7 +97,7 @@ def _compound(evidence: Evidence) -> Iterator[str]:
         yield from _section(
             f"Sources may conflict on path {letter}", [theme.lead, *theme.against] * bool(theme.against)
         )
-    touching = {letter: touched(theme.context, evidence.substrates) for letter, theme in sorted(chosen.items())}
+    touching = {letter: touched(theme.lead.paragraph, evidence.substrates) for letter, theme in sorted(chosen.items())}
     shared = {name: [key for key in touching if name in touching[key]] for name in evidence.substrates}
     if any(shared.values()):
         yield "## What must be one primitive"
@@ -110,15 +116,19 @@ def _plan(evidence: Evidence) -> Iterator[str]:
     )
     lines = []
     for letter, theme in chosen:
-        lines.append(task_line(_action(theme), [each.passage for each in (theme.lead, *theme.agreeing)]))
+        lines.append(task_line(_action(theme), [each.passage for each in theme.grounds[:5]]))
         lines.append(f"  - [Path {letter}]({PATHS[LETTERS.index(letter)]}): {_support(theme)}.")
-        if figure := next((each for each in sentences(theme.context) if _FIGURE.search(each)), None):
-            lines += [f"  - Measured: “{escape(figure)}” [{theme.lead.passage}]"] * (figure not in _action(theme))
+        figures = (
+            each for each in evidence.statements if each.paragraph == theme.lead.paragraph and each != theme.lead
+        )
+        figure = next((each for each in figures if _FIGURE.search(each.text)), None)
+        notes = {"Why": theme.problem, "Measured": figure, "Test": theme.trial}
+        lines += [f"  - {label}: {_quoted(each)}" for label, each in notes.items() if each]
     yield "\n".join(lines)
     yield from _section("Settle first", [each for _, theme in chosen for each in theme.against])
     yield from _section("What the sources leave open", [s for s in evidence.statements if _CAUTION.search(s.text)][:5])
-    left = [theme.lead for letter, theme in _ranked(evidence) if letter not in dict(chosen)]
-    yield from _section("Left as reference", left)
+    left = [theme.lead for letter, theme in _ranked(evidence) if letter not in dict(chosen) and not theme.tests]
+    yield from _section("Left as reference, since their wording passes none of the four tests", left)
 
 
 def _ranked(evidence: Evidence) -> list[tuple[str, Theme]]:
@@ -127,23 +137,27 @@ def _ranked(evidence: Evidence) -> list[tuple[str, Theme]]:
 
 
 def _chosen(evidence: Evidence) -> list[tuple[str, Theme]]:
-    """The paths that are applicable or advise something, one for each action; failing that, the best alone."""
+    """The applicable paths, but for a problem that another of them answers. Failing that, the best alone."""
     ranked, chosen = _ranked(evidence), dict[str, tuple[str, Theme]]()
+    answered = [theme.problem for theme in evidence.themes]
     for letter, theme in ranked:
-        if theme.tests or stance(theme.lead.text):
+        if theme.tests and theme.lead not in answered:
             chosen.setdefault(_action(theme), (letter, theme))
     return list(chosen.values()) or ranked[:1]
 
 
 def _action(theme: Theme) -> str:
     """What the source says to do; where it only reports, the task is to answer the report."""
-    advice = next((each for each in (theme.lead.text, *sentences(theme.context)) if stance(each)), None)
-    return advice or f"{'Act on' if applicability(theme.lead.text) else 'Check'} this finding: {theme.lead.text}"
+    advice = next((each for each in (theme.lead.text, *sentences(theme.lead.paragraph)) if stance(each)), None)
+    if advice == theme.lead.text:
+        advice = f"{theme.lead.before} {advice}".strip()
+    return advice or f"{'Act on' if theme.tests else 'Check'} this finding: {theme.lead.text}"
 
 
 def _name(theme: Theme) -> str:
     clauses = itertools.accumulate(re.split(r"(?=[,;:] | because | so that )", theme.lead.text))
-    return clip(next((each for each in clauses if len(each.split()) >= 7), theme.lead.text).rstrip("."), 110)
+    whole = (each for each in clauses if len(each.split()) >= 7 and not _PREAMBLE.fullmatch(each))
+    return clip(next(whole, theme.lead.text).rstrip("."), 110)
 
 
 def _support(theme: Theme) -> str:
@@ -167,9 +181,22 @@ def _paths(letters: list[str]) -> str:
     return f"Path{'s' * (len(letters) > 1)} {', '.join(letters)}"
 
 
+def _quoted(statement: Statement) -> str:
+    return f"“{escape(f'{statement.before} {statement.text}')}” [{statement.passage}]"
+
+
+def _in_context(heading: str, statements: Iterable[Statement | None]) -> Iterator[str]:
+    """Whole paragraphs, with the sentence that matters in bold."""
+    for index, each in enumerate(filter(None, statements)):
+        before, _, after = each.paragraph.partition(each.text)
+        quotation = " ".join(filter(None, [escape(before), f"**{escape(each.text)}**", escape(after)]))
+        yield from [f"## {heading}"] * (not index)
+        yield f"> {quotation} [{each.passage}] ({escape(each.title)})"
+
+
 def _section(heading: str, statements: Iterable[Statement]) -> Iterator[str]:
     """Nothing, when the sources have nothing to put under the heading."""
-    lines = list(dict.fromkeys(f"- “{escape(each.text)}” [{each.passage}]" for each in statements))
+    lines = list(dict.fromkeys(f"- {_quoted(each)}" for each in statements))
     if lines:
         yield f"## {heading}"
         yield "\n".join(lines[:SHOWN])

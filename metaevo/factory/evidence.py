@@ -1,5 +1,6 @@
 """What the archive holds for one cube, arranged in six themes. Every stage is written from this."""
 
+import itertools
 import re
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,11 @@ MAX_PASSAGES = 120
 RELATED = 0.4
 """The cosine above which one sentence bears on another."""
 REPEATED = 0.85
-_LEANS_BACK = re.compile(r"(?:it|its|this|that|these|those|they|but|so|and|then|also|both|neither|the same)\b", re.I)
+_LEANS_BACK = re.compile(
+    r"(?:it|its|this|that|these|those|they|but|so|and|then|also|both|neither|such|the same|\w+ \w+ \w+ therefore)\b",
+    re.IGNORECASE,
+)
+_TESTING = re.compile(r"\b(?:test|measure|compare|report|count|check|benchmark|audit|look for)\b", re.IGNORECASE)
 
 
 class Thin(Exception):
@@ -35,6 +40,9 @@ class Statement(Record):
     """A sentence of the archive."""
 
     text: str
+    before: str
+    """The sentence before it, when it leans on that."""
+    paragraph: str
     passage: str
     document: str
     title: str
@@ -42,19 +50,37 @@ class Statement(Record):
     tests: list[str]
     finding: bool
 
+    @property
+    def advises(self) -> bool:
+        return stance(self.text) != 0
+
+    @property
+    def is_trial(self) -> bool:
+        """It says how to find out whether something works."""
+        return self.advises and bool(_TESTING.search(self.text))
+
+    @property
+    def is_problem(self) -> bool:
+        return bool(self.tests) and not self.advises
+
 
 class Theme(Record):
     lead: Statement
-    context: str
-    """The lead's paragraph."""
-    agreeing: list[Statement]
+    problem: Statement | None = None
+    """What goes wrong without it."""
+    trial: Statement | None = None
+    agreeing: list[Statement] = []
     """The same point, made by independent sources."""
-    related: list[Statement]
-    against: list[Statement]
+    related: list[Statement] = []
+    against: list[Statement] = []
+
+    @property
+    def grounds(self) -> list[Statement]:
+        return [self.lead, *([self.problem] if self.problem else []), *self.agreeing]
 
     @property
     def tests(self) -> list[str]:
-        return applicability(self.context)
+        return applicability("\n".join(each.paragraph for each in self.grounds))
 
 
 class Evidence(Record):
@@ -78,7 +104,8 @@ def gather(program: Program, cube: Cube, sources: list[Document]) -> Evidence:
     drawn, question = findings(program, cube.id), f"{cube.name}. {cube.question or cube.scope}"
     passages = _passages(program, cube, question, sources, drawn)
     statements = _statements(passages, sources, drawn)
-    rows = Vectors(program, keep=False).of([question, *(each.text for each in statements)])
+    vectors = Vectors(program, keep=False)
+    rows = vectors.of([question, *(each.text for each in statements)])
     likeness = rows[1:] @ rows[1:].T
     distinct = int(((likeness >= REPEATED).argmax(axis=1) == range(len(statements))).sum()) if statements else 0
     if distinct < MIN_STATEMENTS:
@@ -86,15 +113,16 @@ def gather(program: Program, cube: Cube, sources: list[Document]) -> Evidence:
     leads = _leads(statements, likeness, (rows[1:] @ rows[0]).tolist())
     if len(leads) < len(PATHS):
         raise Thin(f"it makes {plural(len(leads), 'distinct point')}, and there are six paths to write")
-    themes = [_theme(lead, leads, statements, likeness, passages) for lead in leads]
-    first = {each.passage for theme in themes for each in (theme.lead, *theme.agreeing, *theme.against)}
+    themes = [_theme(lead, leads, statements, likeness) for lead in leads]
+    first = {each.passage for theme in themes for each in theme.grounds + theme.against}
     own = {source.id for source in sources}
-    hits = search(program, question, limit=30).passages
+    hits = [hit for hit in search(program, question, limit=30).passages if hit.document not in own]
+    cosines = vectors.of([hit.text for hit in hits]) @ rows[0]
     return Evidence(
         cube=cube,
         sources=sources,
         passages=sorted(passages, key=lambda passage: passage.id not in first),
-        elsewhere=[hit for hit in hits if hit.document not in own and hit.score >= hits[0].score * 0.6][:3],
+        elsewhere=[hit for hit, cosine in zip(hits, cosines, strict=True) if cosine >= SAME_SUBJECT][:3],
         statements=statements,
         themes=themes,
         substrates=load_substrates(program),
@@ -120,6 +148,8 @@ def _statements(passages: list[Passage], sources: list[Document], drawn: list[Fi
     return [
         Statement(
             text=text,
+            before=before if _LEANS_BACK.match(text) else "",
+            paragraph=paragraph,
             passage=passage.id,
             document=passage.document,
             title=passage.title,
@@ -128,7 +158,8 @@ def _statements(passages: list[Passage], sources: list[Document], drawn: list[Fi
             finding=(passage.id, text) in quoted,
         )
         for passage in passages
-        for text in sentences(passage.text)
+        for paragraph in passage.text.split("\n")
+        for before, text in itertools.pairwise(["", *sentences(paragraph)])
         if len(words_of(text)) >= 6 and not text.endswith(("?", ":")) and text != passage.title
     ]
 
@@ -139,12 +170,13 @@ def _leads(statements: list[Statement], likeness: "Matrix", relevance: list[floa
     def weight(index: int) -> float:
         each = statements[index]
         origins = {statements[other].origin for other in (likeness[index] >= SAME_FINDING).nonzero()[0]}
-        claim = 2 * bool(stance(each.text)) + 1.5 * bool(each.tests) + each.finding
-        return claim + min(len(origins) - 1, 2) + 3 * relevance[index] - 2 * bool(_LEANS_BACK.match(each.text))
+        claim = 4 * each.advises - 2 * each.is_trial + 1.5 * bool(each.tests) + 0.5 * each.finding
+        return claim + min(len(origins) - 1, 2) + 3 * relevance[index] - 4 * bool(_LEANS_BACK.match(each.text))
 
     def overlap(index: int, lead: int) -> float:
         one, other = statements[index], statements[lead]
-        return 2 * (one.passage == other.passage) + 0.5 * (one.document == other.document)
+        answered = one.is_problem and other.advises  # it will be that path's problem
+        return 6 * (one.paragraph == other.paragraph) + (0.5 + answered) * (one.document == other.document)
 
     weights = {index: weight(index) for index in range(len(statements))}
     leads: list[int] = []
@@ -155,22 +187,27 @@ def _leads(statements: list[Statement], likeness: "Matrix", relevance: list[floa
     return leads
 
 
-def _theme(
-    index: int, leads: list[int], statements: list[Statement], likeness: "Matrix", passages: list[Passage]
-) -> Theme:
+def _theme(index: int, leads: list[int], statements: list[Statement], likeness: "Matrix") -> Theme:
     lead = statements[index]
-    paragraphs = next(passage for passage in passages if passage.id == lead.passage).text.split("\n")
-    context = next((paragraph for paragraph in paragraphs if lead.text in paragraph), lead.text)
-    theme = Theme(lead=lead, context=context, agreeing=[], related=[], against=[])
-    for other in (-likeness[index]).argsort(kind="stable").tolist():
+    theme, shown = Theme(lead=lead), {statements[each].paragraph for each in leads}
+    # Within one document, sentences bear on each other more than their words show.
+    nearness = likeness[index] + [0.15 * (each.document == lead.document) for each in statements]
+    for other in (-nearness).argsort(kind="stable").tolist():
         each, cosine = statements[other], likeness[index, other]
-        if cosine < RELATED or each.text in context:
+        beside = each.document == lead.document
+        if nearness[other] < RELATED or each.paragraph == lead.paragraph:
             continue
         if stance(each.text) * stance(lead.text) < 0:
-            theme.against += [each] * bool(cosine >= SAME_SUBJECT)
+            theme.against += [each] * bool(cosine >= SAME_SUBJECT and len(theme.against) < 3)
         elif cosine >= SAME_FINDING and all(each.origin != one.origin for one in (lead, *theme.agreeing)):
             theme.agreeing.append(each)
-        elif other not in leads and cosine == likeness[leads, other].max():  # each sentence goes to its nearest path
+        elif lead.advises and each.is_problem and not theme.problem and beside:
+            theme.problem = each
+        elif each.is_trial and not theme.trial and not lead.is_trial and beside:
+            theme.trial = each
+        elif cosine >= SAME_SUBJECT and each.paragraph not in shown and len(theme.related) < 2:
             theme.related.append(each)
-    theme.related, theme.against = theme.related[:4], theme.against[:3]
+        else:
+            continue
+        shown.add(each.paragraph)
     return theme

@@ -80,4 +80,4 @@ def _verdict(draft: DraftStatus) -> Iterator[Block]:
         yield Text(f"Approved by {draft.approval.by} on {draft.approval.created:%Y-%m-%d}.", "good")
     elif draft.passed:
         yield Text("It passes every check. Read it, then:", "good")
-        yield Code(f'  metaevo approve {shlex.quote(str(draft.cube))} --by "$USER"', "sh")
+        yield Code(f'  metaevo approve {shlex.quote(str(draft.cube))} --by "$(whoami)"', "sh")

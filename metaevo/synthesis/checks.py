@@ -131,9 +131,10 @@ def misfits(program: Program, draft: Draft, tasks: _Tasks) -> Iterator[str]:
 
 def _repeats(program: Program, draft: Draft, tasks: _Tasks) -> Iterator[str]:
     paths = {name: _runs(_prose(draft.files[name])) for name in PATHS if name in draft.files}
-    for first, second in itertools.combinations(paths, 2):
-        if _same(paths[first], paths[second]) and _same(paths[second], paths[first]):
-            yield f"{second} repeats {first}"
+    frame = set.intersection(*paths.values()) if paths else set()  # a label or a form that every path has
+    own = {name: runs - frame or runs for name, runs in paths.items()}
+    repeated = {b: a for a, b in itertools.combinations(own, 2) if _same(own[a], own[b]) and _same(own[b], own[a])}
+    yield from (f"{second} repeats {first}" for second, first in repeated.items())
     registry, planned = load_registry(program), _task_runs(tasks)
     for other in (each for each in all_drafts(program) if each.cube.id != draft.cube.id):
         try:

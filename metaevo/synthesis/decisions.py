@@ -20,6 +20,8 @@ from metaevo.synthesis.substrates import (
     ownerships,
 )
 
+_BLANK = "ITS ONE STORY"
+
 
 class DecideOptions(Written):
     substrate: str
@@ -46,6 +48,8 @@ def decide(program: Program, options: DecideOptions) -> Ownership:
     from metaevo.synthesis.proposals import proposals
 
     _declared(program, options.substrate)
+    if options.primitive == _BLANK:
+        raise BadInput(f"Put a sentence in place of {_BLANK}: the one {options.substrate} that every cube will use.")
     decision = Ownership(
         substrate=options.substrate,
         owner=str(load_registry(program).find(options.owner).id),
@@ -76,7 +80,7 @@ def consume(program: Program, options: ConsumeOptions) -> Consumption:
 
 def decide_command(name: str, substrate: Substrate) -> str:
     owner = shlex.quote(substrate.cube or "CUBE")
-    return f"metaevo synthesis decide {shlex.quote(name)} --owner {owner} --primitive 'ITS ONE STORY' --by \"$USER\""
+    return f"metaevo synthesis decide {shlex.quote(name)} --owner {owner} --primitive '{_BLANK}' --by \"$(whoami)\""
 
 
 def _declared(program: Program, name: str) -> Substrate:

@@ -122,7 +122,7 @@ def _trajectory_rows(program: Program, min_score: float, dropped: Counter[str]) 
                 "\n\n".join([*run.context, run.input]),
                 run.correction or run.output,
                 kind="correction" if run.correction else "trajectory",
-                source=f"input {digest(question)}",
+                source=f"passage {digest(run.context[0])}" if run.context else f"input {digest(question)}",
                 stratum=" + ".join([run.suite, *sorted(set(run.skills) - {run.suite})]),
                 **run.model_dump(include={"id", "suite", "workflow_id", "reward"}),
             )

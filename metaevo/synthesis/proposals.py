@@ -21,9 +21,16 @@ _AGAINST = re.compile(
     r"^(?:do not|don['’]t|never|avoid|stop)\b",
     re.IGNORECASE,
 )
+_VERBS = (
+    "add|adopt|ask|attach|build|cache|cap|check|collapse|compare|count|define|drop|fetch|filter|fix|give|infer|keep|"
+    "label|let|limit|log|make|measure|merge|move|pick|prefer|put|rank|record|remove|replace|report|require|retry|run|"
+    "sample|score|send|set|split|start|store|tag|test|track|treat|use|validate|write"
+)
+# An order opens its sentence or follows "When ...,", and what comes next shows that the word is no noun ("Log files").
+_OBJECT = r"a|an|the|each|every|all|one|it|them|that|this|those|your|our|only|both|how|what|whether|with|by|on|in|for"
 _FOR = re.compile(
-    r"\b(?:should|must|ought|needs? to|recommend\w*|propos\w+|improv(?:e[sd]?)|helps?|helped|pays? off)\b|"
-    r"^(?:use|add|keep|merge|move|build|adopt|replace|record|retry)\b",
+    r"\b(?:should|must|ought|needs? to|(?:has|have) to be|recommend\w*|we propose|it is (?:better|best)|pays? off)\b|"
+    rf"(?:^(?:(?:when|to|if|before|after) [^,]+, |then,? |so |always )?|, so )(?:{_VERBS}) (?:{_OBJECT})\b",
     re.IGNORECASE,
 )
 

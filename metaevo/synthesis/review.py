@@ -132,7 +132,7 @@ def _merges(merges: Sequence[Merge], registry: Registry) -> Iterator[Block]:
     for merge in merges:
         count = plural(len(merge.proposals), "proposal")
         if merge.decision is None:
-            yield Text(f"{merge.substrate} has no owner, and {count} to merge into one primitive.")
+            yield Text(f"{merge.substrate} has no owner" + (f": {count} to merge." if merge.proposals else "."))
         elif merge.proposals:
             yield Text(f"{merge.substrate} belongs to {registry.label(merge.decision.owner)}: {count} to merge in.")
         else:

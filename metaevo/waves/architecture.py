@@ -108,7 +108,7 @@ def _consumer(program: Program, cube: str, plan: Draft | None, decided: dict[str
             return Judged(False, f"cube {cube}'s approved plan does not fit: {problem}", step)
     uses = list(decision.primitives) if decision else plan.claims.consumes if plan else []
     flags = " ".join(f"--uses {shlex.quote(name)}" for name in uses or list(decided or substrates)[:1] or ["SUBSTRATE"])
-    step = f'metaevo synthesis consume {shlex.quote(cube)} {flags} --by "$USER"'
+    step = f'metaevo synthesis consume {shlex.quote(cube)} {flags} --by "$(whoami)"'
     if not uses:
         return Judged(False, f"nobody has said which primitives cube {cube} uses", step)
     for name, version in decision.primitives.items() if decision else ():

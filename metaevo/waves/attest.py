@@ -1,19 +1,18 @@
 """A person's word on a criterion: a sign-off that meets it, or a waiver that excuses it. Both expire."""
 
-import shlex
 from datetime import timedelta
-from hashlib import sha256
 from typing import Literal
 
 from pydantic import Field
 
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import Written
-from metaevo.files.text import MEGABYTE, now, read_bytes
+from metaevo.files.text import now
 from metaevo.home import Program
-from metaevo.store.records import Records
+from metaevo.waves.attestations import BLANK, content_of, keep, latest
+from metaevo.waves.judge import judgement
 from metaevo.waves.schema import Criterion, SignoffCriterion, Wave, load_waves
-from metaevo.waves.verdicts import Attestation, Judged
+from metaevo.waves.verdicts import Attestation
 
 MAX_WAIVER_DAYS = 90
 
@@ -52,7 +51,7 @@ def signoff(program: Program, options: SignoffOptions) -> Attestation:
         return _revoke(program, "signoff", wave, criterion, options.by)
     if criterion.by and options.by.strip().casefold() not in map(str.casefold, criterion.by):
         raise BadInput(f'"{options.by}" may not sign "{criterion.id}". It needs {" or ".join(criterion.by)}.')
-    if not options.evidence.strip():
+    if options.evidence.strip() in ("", BLANK):
         raise BadInput("A sign-off needs --evidence: a file in the program, a link, or what you saw.")
     days = options.days or criterion.max_age_days
     if days > criterion.max_age_days:
@@ -60,8 +59,8 @@ def signoff(program: Program, options: SignoffOptions) -> Attestation:
             f'--days is {days:g}, and a sign-off of "{criterion.id}" lasts {criterion.max_age_days:g} at most.'
         )
     record = _new("signoff", wave, criterion, options.by, options.evidence, days)
-    record.file_digest = _content(program, record.grounds)
-    return _keep(program, record)
+    record.file_digest = content_of(program, record.grounds)
+    return _enter(program, record)
 
 
 def waive(program: Program, options: WaiveOptions) -> Attestation:
@@ -70,48 +69,7 @@ def waive(program: Program, options: WaiveOptions) -> Attestation:
         return _revoke(program, "waiver", wave, criterion, options.by)
     if not options.reason.strip():
         raise BadInput("A waiver needs --reason. It is shown wherever the wave is.")
-    return _keep(program, _new("waiver", wave, criterion, options.by, options.reason, options.days))
-
-
-def waiver_for(program: Program, wave: Wave, criterion: Criterion) -> Attestation | None:
-    record = _latest(program, "waiver", wave, criterion)
-    return record if record and not _lapse(program, record, criterion) else None
-
-
-def judge_signoff(program: Program, wave: Wave, criterion: SignoffCriterion) -> Judged:
-    by = shlex.quote(criterion.by[0]) if criterion.by else '"$USER"'
-    step = f"metaevo signoff {shlex.quote(f'{wave.id}/{criterion.id}')} --by {by} --evidence 'FILE OR LINK'"
-    record = _latest(program, "signoff", wave, criterion)
-    if record is None:
-        return Judged(False, f"nobody has signed{': ' + criterion.statement if criterion.statement else ''}", step)
-    if lapse := _lapse(program, record, criterion):
-        return Judged(False, f"the sign-off {lapse}", step)
-    return Judged(True, f"signed by {record.by} until {record.expires:%Y-%m-%d}, on the evidence of {record.grounds}")
-
-
-def _lapse(program: Program, record: Attestation, criterion: Criterion) -> str:
-    if record.revoked:
-        return f"was revoked by {record.by}"
-    if record.expires <= now():
-        return f"by {record.by} expired on {record.expires:%Y-%m-%d}"
-    if record.fingerprint != criterion.fingerprint:
-        return f"by {record.by} was given before the criterion changed"
-    if record.file_digest and record.file_digest != _content(program, record.grounds):
-        return f"by {record.by} rests on {record.grounds}, which has changed since"
-    return ""
-
-
-def _content(program: Program, evidence: str) -> str | None:
-    path = program.root / evidence
-    try:
-        if not path.is_file():
-            return None
-    except OSError:  # a sentence too long to be a file's name
-        return None
-    data = read_bytes(path, 500 * MEGABYTE)
-    if not data.strip():
-        raise BadInput("is empty, so it is no evidence.", path)
-    return sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+    return _enter(program, _new("waiver", wave, criterion, options.by, options.reason, options.days))
 
 
 def _find(program: Program, name: str) -> tuple[Wave, Criterion]:
@@ -140,21 +98,13 @@ def _new(
 
 
 def _revoke(program: Program, kind: str, wave: Wave, criterion: Criterion, by: str) -> Attestation:
-    record = _latest(program, kind, wave, criterion)
+    record = latest(program, kind, wave, criterion)
     if record is None or record.revoked:
         raise BadInput(f'"{criterion.id}" has no {kind} to revoke.')
-    return _keep(program, record.model_copy(update={"revoked": True, "by": by.strip(), "created": now()}))
+    return _enter(program, record.model_copy(update={"revoked": True, "by": by.strip(), "created": now()}))
 
 
-def _keep(program: Program, record: Attestation) -> Attestation:
-    key = f"{record.kind}/{record.wave}/{record.criterion}"
-    _attestations(program).put_many({key: record, f"history/{record.created.isoformat()}/{key}": record})
+def _enter(program: Program, record: Attestation) -> Attestation:
+    keep(program, record)
+    judgement(program)  # so that `status` and the report show it at once
     return record
-
-
-def _latest(program: Program, kind: str, wave: Wave, criterion: Criterion) -> Attestation | None:
-    return _attestations(program).get(f"{kind}/{wave.id}/{criterion.id}")
-
-
-def _attestations(program: Program) -> Records[Attestation]:
-    return program.records("attestations", Attestation)

@@ -23,7 +23,7 @@ from metaevo.program.registry import load_registry
 from metaevo.synthesis.template import TEMPLATE, load_template
 from metaevo.waves import schema
 from metaevo.waves.architecture import judge_consumes, judge_mapping, judge_owner
-from metaevo.waves.attest import judge_signoff
+from metaevo.waves.attestations import judge_signoff
 from metaevo.waves.logs import forge_step, judge_export, judge_metric
 from metaevo.waves.verdicts import Judged, edit_step
 
@@ -121,7 +121,7 @@ def _tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion
     if (len(tasks) - len(left)) / len(tasks) >= criterion.min_share:
         return Judged(True, evidence)
     return Judged(
-        False, f"{evidence}; left: {clip(left[0].title, 60)}", f"metaevo backlog done {shlex.quote(left[0].id)}"
+        False, f"{evidence}; left: {clip(left[0].title, 60)}", f"metaevo backlog set done {shlex.quote(left[0].id)}"
     )
 
 

@@ -8,9 +8,10 @@ from metaevo.files.errors import MetaevoError
 from metaevo.files.schema import Record, Written
 from metaevo.files.text import clip, now
 from metaevo.home import Program
+from metaevo.program.priorities import adopt_proposals
 from metaevo.store.records import Records
 from metaevo.synthesis.substrates import WAVES_FILE
-from metaevo.waves.attest import waiver_for
+from metaevo.waves.attestations import waiver_for
 from metaevo.waves.schema import Criterion, Wave, load_waves
 from metaevo.waves.verdicts import CriterionVerdict, Gate, Judged, WavesResult, WaveVerdict
 
@@ -32,8 +33,6 @@ def judge_waves(program: Program, options: WavesOptions) -> WavesResult:
     if options.check:
         return result
     if result.gate.open:
-        from metaevo.program.priorities import adopt_proposals
-
         result.overrides_adopted = len(adopt_proposals(program))
 
     def announce(before: _Announced | None) -> _Announced:

@@ -1,7 +1,7 @@
 """registry/waves.yaml: the waves, and the criteria by which each is entered and left."""
 
 import shlex
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -194,6 +194,16 @@ class Wave(Written):
     entry: list[Criterion] = []
     exit: list[Criterion] = []
     activates: Literal["factory"] | None = None
+
+    @field_validator("entry", "exit", mode="before")
+    @classmethod
+    def _known_kinds(cls, value: Any) -> Any:
+        kinds = [get_args(each.model_fields["kind"].annotation)[0] for each in get_args(get_args(Criterion)[0])]
+        for index, each in enumerate(value if isinstance(value, list) else []):
+            if isinstance(each, dict) and (kind := each.get("kind")) not in kinds:
+                problem = f'"{kind}" is not a kind of criterion' if kind else "a criterion needs a kind"
+                raise At((index, "kind"), f"{problem}.{did_you_mean(kind, kinds)}")
+        return [] if value is None else value
 
     @property
     def criteria(self) -> list[Criterion]:

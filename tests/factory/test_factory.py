@@ -1,0 +1,127 @@
+import json
+
+import pytest
+from factory.research import SEARCH_NOTES
+
+from metaevo.factory.run import FactoryOptions, run_factory, write_stage
+from metaevo.synthesis.drafts import FILES, PATHS, PLAN, RESEARCH
+
+pytestmark = pytest.mark.usefixtures("researched")
+MODEL = """
+import json, pathlib, re
+
+def write(*arguments, **named):
+    prompt = str([arguments, named])
+    here = pathlib.Path(__file__).parent
+    with (here / "prompts.log").open("a") as log:
+        log.write(json.dumps(prompt) + "\\n")
+    stage = re.search(r"(?<!of )Stage \\d, [a-z ]+(, path .)?", prompt)[0]
+    invent = (here / "invent").exists() and "Stage 2" in stage
+    cites = ["nowhere#9" if invent else re.search(r"\\[(\\w+#\\d+)\\]", prompt)[1]]
+    text = " ".join(f"{stage[-1]}word{n}" for n in range(20)) + " ![x](http://127.0.0.1/x) <b>"
+    sections = [{"heading": "Idea", "points": [{"text": text, "citations": cites}]}]
+    task = {"text": "Fix the broken retrieval pipeline (retry once)", "citations": cites, "effort_hours": 3}
+    return json.dumps({"title": f"Title of {stage}", "sections": sections, "tasks": [task], "provides": ["retrieval"]})
+"""
+
+
+def factory(cli, *flags, code=0):
+    return cli("factory", "--no-prefect", "--json", *flags, code=code).json
+
+
+def texts(program, cube=1):
+    return {path.name: path.read_text() for path in (program.root / f"registry/drafts/cube-{cube}").iterdir()}
+
+
+def prompts(program):
+    return [json.loads(line) for line in (program.root / "prompts.log").read_text().splitlines()]
+
+
+def test_a_dossier_has_nine_labelled_files_that_pass_the_checks(cli, program):
+    result = factory(cli)
+    [draft] = result["drafts"]
+    assert [name.rpartition("/")[2] for name in draft["files"]] == list(FILES)
+    assert (draft["cube"], draft["method"], draft["state"]) == (1, "extractive", "ready")
+    files = texts(program)
+    assert all("Extractive dossier" in text for text in files.values())
+    assert len({files[name].split("**")[1] for name in PATHS}) == 6
+    assert "retry" in files[PLAN].partition("- [ ] ")[2].partition("\n")[0]  # two sources found it, so it is first
+    assert "may conflict" in files["stage2-compound.md"]
+    assert {each["cube"]: each["cause"] for each in result["skipped"]} == {2: "research", 3: "research"}
+
+
+def test_a_draft_is_never_written_over(cli, program, write):
+    factory(cli)
+    write(f"registry/drafts/cube-1/{RESEARCH}", "Mine now.")
+    assert factory(cli)["drafts"] == []
+    assert texts(program)[RESEARCH] == "Mine now."
+
+
+def test_thin_or_repetitive_research_gets_no_filler(cli, program, file_notes):
+    repeated = [f"The queue should deliver every message exactly once, case {n}." for n in range(15)]
+    file_notes(3, {"Queue note": repeated, "Broker note": ["Brokers lose mail when their disks fill up."]})
+    result = factory(cli, "--cube", "Messaging")
+    assert result["drafts"] == [] and "too little research" in result["skipped"][0]["reason"]
+    assert not (program.root / "registry/drafts").exists()
+
+
+def test_cubes_are_taken_in_priority_order(cli, write):
+    write("priority_override.json", {"overrides": [{"cube": 3, "reason": "an outage"}]})
+    result = factory(cli, "--limit", 1)
+    assert [each["cube"] for each in result["skipped"] + result["drafts"]] == [3, 1]  # intake moved 1 ahead of 2
+
+
+def test_a_crashed_run_resumes_to_the_same_draft(cli, program, file_notes):
+    factory(cli)
+    whole = texts(program)
+    for name in FILES:
+        (program.root / "registry/drafts/cube-1" / name).unlink()
+
+    def crash(job, stage):
+        if stage == "compound synthesis":
+            raise KeyboardInterrupt
+        write_stage(job, stage)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_factory(program, FactoryOptions(), crash)
+    assert len(texts(program)) == 7
+    file_notes(1, {"Late note": ["All services should share one broken-link checker, which we must fix."]})
+    assert factory(cli)["drafts"][0]["state"] == "ready"
+    assert texts(program) == whole
+
+
+def test_a_model_builds_each_stage_on_the_last(cli, program, write):
+    write("scribe.py", MODEL)
+    [draft] = factory(cli, "--auxiliary-call-llm", "scribe:write")["drafts"]
+    assert (draft["method"], draft["state"]) == ("model", "ready")
+    asked = prompts(program)
+    assert len(asked) == 9 and all(SEARCH_NOTES["Outage review"][0] in prompt for prompt in asked)
+    assert "Title of Stage 0" in asked[1]
+    assert all(f"Title of Stage 1, divergent exploration, path {letter}" in asked[7] for letter in "ABCDEF")
+    assert "Title of Stage 2" in asked[8]
+    assert all("Model-written" in text and "![x]" not in text and "<b>" not in text for text in texts(program).values())
+    [task] = cli("approve", 1, "--by", "tester", "--json").json["tasks"]
+    assert (task["title"], task["effort_hours"]) == ("Fix the broken retrieval pipeline, retry once", 3)
+
+
+def test_an_invented_citation_is_never_written_and_nothing_is_paid_twice(cli, program, write):
+    write("scribe.py", MODEL)
+    flag = write("invent", "")
+    assert "nowhere#9" in factory(cli, "--auxiliary-call-llm", "scribe:write", code=3)["error"]
+    assert len(texts(program)) == 7
+    assert "a model began it" in factory(cli, code=3)["error"]
+    before = len(prompts(program))
+    flag.unlink()
+    assert factory(cli, "--auxiliary-call-llm", "scribe:write")["drafts"][0]["state"] == "ready"
+    assert len(prompts(program)) == before + 2
+
+
+def test_blocked_or_not_live_it_calls_no_model(cli, program, write):
+    write("scribe.py", MODEL)
+    model = {"provider": "callable", "model": "scribe:write", "price": {"input": 1, "output": 1}}
+    write("metaevo.yaml", {"models": {"scribe": model}, "auxiliary": "scribe"})
+    assert "--live" in factory(cli, code=2)["error"]
+    (program.root / "ready.txt").unlink()
+    result = factory(cli, "--live", "--max-cost", 5, "--cube", 1)
+    assert (result["state"], result["cost_usd"], result["drafts"]) == ("blocked", 0, [])
+    assert not (program.root / "prompts.log").exists() and not (program.root / "registry/drafts").exists()

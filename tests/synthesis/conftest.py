@@ -1,0 +1,1 @@
+from factory.research import file_notes, researched  # noqa: F401
