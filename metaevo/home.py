@@ -15,7 +15,8 @@ from metaevo.files.text import digest
 from metaevo.files.yamls import read_yaml
 from metaevo.store import Store
 from metaevo.store.records import Records
-from metaevo.store.sqlite import SqliteStore
+from metaevo.store.sqlite import FILE, SqliteStore
+from metaevo.store.supabase import SupabaseStore
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,9 @@ class Program:
 
     @cached_property
     def store(self) -> Store:
-        return SqliteStore(self.state / "store.db")
+        if self.settings.store:
+            return SupabaseStore(self.settings.store, self.state)
+        return SqliteStore(self.state / FILE)
 
     def records(self, kind: str, model: type[M]) -> Records[M]:
         return Records(self.store, kind, model)

@@ -23,8 +23,8 @@ from metaevo.models.loop import in_thread
 _importing = threading.RLock()
 _on_path: list[str] = []
 """The folders of the last load. They stay at the end of sys.path, for imports inside the user's functions."""
-_sources: dict[str, tuple[Path, bytes]] = {}
-"""The file and content from which each of the user's modules was loaded."""
+_sources: dict[str, tuple[Path, bytes, bool]] = {}
+"""The file and content from which each module was loaded, and whether it lay in the user's folders."""
 
 
 def find_module(name: str, folders: Sequence[Path]) -> Path | None:
@@ -84,11 +84,7 @@ def _line_in(file: Path, error: BaseException) -> int | None:
 
 
 def _import(name: str, file: Path, folders: list[Path]) -> ModuleType:
-    _note_sources()
-    if any(find_module(each, folders) != path or path.read_bytes() != was for each, (path, was) in _sources.items()):
-        for each in _sources:
-            sys.modules.pop(each, None)
-        _sources.clear()
+    _forget_stale(folders)
     others = [each for each in sys.path if each not in _on_path]
     _on_path[:] = [str(folder) for folder in folders if str(folder) not in others]
     sys.path[:] = [*map(str, folders), *others]
@@ -98,7 +94,7 @@ def _import(name: str, file: Path, folders: list[Path]) -> ModuleType:
         importlib.invalidate_caches()
         module = importlib.import_module(name) if _is_free(name, file) else _import_aside(name, file)
         if not name.startswith("metaevo.") and module.__name__ == name:
-            _sources.setdefault(name, (file, file.read_bytes()))
+            _sources.setdefault(name, (file, file.read_bytes(), _within(name, folders) == file))
         return module
     finally:
         sys.dont_write_bytecode = bytecode
@@ -106,6 +102,20 @@ def _import(name: str, file: Path, folders: list[Path]) -> ModuleType:
             sys.path.remove(str(folder))
         sys.path.extend(_on_path)
         _note_sources()
+
+
+def _forget_stale(folders: list[Path]) -> None:
+    """When one module is out of date, all the user's go, since any of them may hold on to it."""
+    _note_sources()
+    stale = {
+        name
+        for name, (file, content, _) in _sources.items()
+        if find_module(name, folders) != file or file.read_bytes() != content
+    }
+    for name, (_, _, own) in list(_sources.items()):
+        if name in stale or (stale and own):
+            sys.modules.pop(name, None)
+            del _sources[name]
 
 
 def _is_free(name: str, file: Path) -> bool:
@@ -134,7 +144,7 @@ def _note_sources() -> None:
         if name not in _sources and name.partition(".")[0] not in ("metaevo", "__main__"):
             file = getattr(module, "__dict__", {}).get("__file__")
             if isinstance(file, str) and file.startswith(tuple(_on_path)) and _within(name, folders) == Path(file):
-                _sources[name] = Path(file), Path(file).read_bytes()
+                _sources[name] = Path(file), Path(file).read_bytes(), True
 
 
 class CallableModel:

@@ -55,6 +55,8 @@ class HostedModel:
             raise Failure("refused", f'the content filter of "{self.name}" stopped it: {self._said(error)}') from None
         except Exception as error:  # an SDK raises whatever a malformed reply makes it trip over
             raise self._meaning(error) from None
+        if response.finish_reason in (None, "error") and not response.parts:
+            raise Busy(f'The model "{self.name}" sent a reply with nothing in it.', billed=response.usage.has_values())
         reply = wire.reply(response, request)
         if len(self._key) >= 16:  # a shorter one may be an ordinary word
             reply.text = reply.text.replace(self._key, f"[{self._variable}]")
@@ -73,7 +75,7 @@ class HostedModel:
         who, said = f'The model "{self.name}" at {urlsplit(self._url).hostname}', self._said(error)
         if isinstance(error, errors.ModelQuotaExceededError) or status == 402 or _NO_QUOTA.search(whole):
             return Halt(f"{who} has no quota left ({said}). Add credit, and the same command goes on from here.")
-        if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403):
+        if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403) or "API key not valid" in whole:
             mend = f"Check {self._variable}" if self._variable else "Set api_key_env for it in metaevo.yaml"
             return Halt(f"{who} refused the key ({said}). {mend}.")
         if isinstance(error, errors.ModelNotFoundError) or status == 404:
@@ -96,7 +98,9 @@ def _connect(provider: str, model: str, url: str, key: str) -> Model:
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        return AnthropicModel(model, provider=AnthropicProvider(api_key=key, base_url=url))
+        # This API wants a limit. The default, the model's own maximum, would turn every call into a stream.
+        anthropic = AnthropicProvider(api_key=key, base_url=url)
+        return AnthropicModel(model, provider=anthropic, settings={"max_tokens": 4096})
     if provider == "gemini":
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
@@ -108,5 +112,6 @@ def _connect(provider: str, model: str, url: str, key: str) -> Model:
 
     # Many compatible servers ignore max_completion_tokens, and the spend cap relies on the limit.
     official = (urlsplit(url).hostname or "").endswith((".openai.com", ".azure.com"))
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=official)
+    # pydantic-ai would keep the text of a <think> part that is cut off, so the tags are left for the hub to strip.
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=official, thinking_tags=("\0\1", "\1\0"))
     return OpenAIChatModel(model, provider=OpenAIProvider(api_key=key, base_url=url), profile=profile)

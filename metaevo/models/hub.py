@@ -1,5 +1,6 @@
 """The one way to call a model: by name, through the live gate, the cache, the spend cap and the retries."""
 
+import asyncio
 import json
 import logging
 import uuid
@@ -20,7 +21,7 @@ from metaevo.models import embedded, t5
 from metaevo.models.cache import CallCache
 from metaevo.models.callables import CallableModel, load_symbol, locate
 from metaevo.models.chat import Busy, Failure, Message, ModelOptions, Reply, Request, extract_json, without_thinking
-from metaevo.models.loop import wait
+from metaevo.models.loop import in_thread, wait
 from metaevo.models.retry import persist
 from metaevo.models.spend import FREE, Ledger, cost, dollars, is_local, is_url, listed_price
 
@@ -61,6 +62,7 @@ class Models:
         self._identities: dict[str, str] = {}
         self._prices: dict[str, Price] = {}
         self._providers: dict[str, Provider] = {}
+        self._loading = asyncio.Lock()
 
     @property
     def spent(self) -> float:
@@ -227,25 +229,29 @@ class Models:
         return reply
 
     async def _send(self, call: _Call, request: Request) -> Reply:
+        provider = await self._provider(call.name)
         try:
-            reply = await self._provider(call.name).send(request, call.seed, call.timeout)
+            reply = await provider.send(request, call.seed, call.timeout)
         except TimeoutError:
             raise _timed_out(call) from None
         reply.text = without_thinking(reply.text).encode(errors="replace").decode()
         return reply
 
-    def _provider(self, name: str) -> Provider:
-        if name not in self._providers:
-            entry = self._entry(name)
-            if entry.provider == "embedded":
-                self._providers[name] = embedded.embedded_model(entry.model, self.identity(name))
-            elif entry.provider == "callable":
-                self._providers[name] = CallableModel(name, load_symbol(entry.model, self.folders))
-            else:
-                from metaevo.models.hosted import HostedModel
-
-                self._providers[name] = HostedModel(name, entry)
+    async def _provider(self, name: str) -> Provider:
+        async with self._loading:  # off the loop, where seconds of imports would run down other calls' time-outs
+            if name not in self._providers:
+                self._providers[name] = await in_thread(lambda: self._load(name))
         return self._providers[name]
+
+    def _load(self, name: str) -> Provider:
+        entry = self._entry(name)
+        if entry.provider == "embedded":
+            return embedded.embedded_model(entry.model, self.identity(name))
+        if entry.provider == "callable":
+            return CallableModel(name, load_symbol(entry.model, self.folders))
+        from metaevo.models.hosted import HostedModel
+
+        return HostedModel(name, entry)
 
 
 def _timed_out(call: _Call) -> Failure:

@@ -17,6 +17,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL)",
     ),
 ]
+FILE = "store.db"
 _PAGE = 500
 
 

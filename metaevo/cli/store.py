@@ -1,0 +1,26 @@
+"""store setup and store copy."""
+
+from typing import Annotated
+
+from cyclopts import App
+
+from metaevo.cli.app import FLAT, TEAM, Common, app
+from metaevo.reports.store import copy_view, setup_view
+from metaevo.store.admin import CopyOptions, SetupOptions, copy_store, setup_store
+
+store = App(name="store", help="Set up a shared Supabase store, or copy records into or out of it.", group=TEAM)
+app.command(store)
+
+
+@store.command
+def setup(*, options: Annotated[SetupOptions | None, FLAT] = None, common: Common = Common()) -> int:
+    """Check the shared store, make its bucket, and give the SQL that it lacks."""
+    result = setup_store(common.open(), options or SetupOptions())
+    common.show(result, setup_view)
+    return int(result.url is not None and not result.ready)
+
+
+@store.command
+def copy(*, options: Annotated[CopyOptions, FLAT], common: Common = Common()) -> None:
+    """Copy all records between the local and the shared store, and verify them."""
+    common.show(copy_store(common.open(), options), copy_view)

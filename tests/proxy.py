@@ -1,0 +1,58 @@
+"""A loopback HTTP proxy in front of a test server, whose connections can be cut."""
+
+import http.client
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+
+class Proxy(ThreadingHTTPServer):
+    """`with Proxy(url) as proxy:` forwards `proxy.url` to `url`.
+
+    Each request takes the next of `faults`, and after those `fault`: "request" cuts the connection before the server
+    sees anything, "reply" after it has done the work, "gateway" answers 502, and None forwards. `on_cut` runs between
+    the work and the cut.
+    """
+
+    def __init__(self, url):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.target, self.url = urlsplit(url).netloc, f"http://127.0.0.1:{self.server_port}"
+        self.faults, self.fault, self.on_cut = [], None, lambda: None
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def forward(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        fault = self.server.faults.pop(0) if self.server.faults else self.server.fault
+        if fault == "gateway":
+            self.send_error(502)
+        if fault in ("request", "gateway"):
+            return
+        connection = http.client.HTTPConnection(self.server.target)
+        connection.request(self.command, self.path, body or None, dict(self.headers))
+        reply = connection.getresponse()
+        data = reply.read()
+        connection.close()
+        if fault == "reply":
+            self.server.on_cut()
+            return
+        self.send_response(reply.status)
+        self.send_header("Content-Length", len(data))
+        for name in ("Content-Type", "Content-Encoding"):
+            if reply.getheader(name):
+                self.send_header(name, reply.getheader(name))
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST = do_PUT = forward
+
+    def log_message(self, *_):
+        pass
