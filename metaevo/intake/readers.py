@@ -67,7 +67,7 @@ def _html(data: bytes, path: Path) -> Content:
     with warnings.catch_warnings(action="ignore"):  # about a proxy package that its downloader, unused here, could use
         import trafilatura
 
-    text, about = trafilatura.extract(data, include_comments=False), trafilatura.extract_metadata(data)  # type: ignore[arg-type]
+    text, about = trafilatura.extract(data, include_comments=False), trafilatura.extract_metadata(data)
     return Content(text or "", about.title or "", about.author or "")
 
 

@@ -84,13 +84,15 @@ def route(cubes: Sequence[Cube], passages: Sequence[Sequence[str]], labels: Sequ
     middle = np.vstack([scopes, elsewhere.mean(axis=0)]).mean(axis=0)
     known = np.array(labels)
     examples = _one_hot(known, len(cubes))
-    foreign = _foreign(means, elsewhere, unit(SCOPE * scopes + examples.T @ meanings))
-    scopes, elsewhere = unit(scopes - middle), unit(elsewhere - middle)
     terms = term_vectors([*texts, *map(" ".join, passages)])
+    scope_terms, terms = terms[: len(cubes)], terms[len(cubes) :]
+    plain = unit(SCOPE * scopes + examples.T @ meanings)
+    foreign = _foreign(means @ plain.T + WORDS * _cosines(terms, scope_terms, examples)[0], elsewhere @ plain.T)
+    scopes, elsewhere = unit(scopes - middle), unit(elsewhere - middle)
 
     def judge(centred: Matrix, weights: Array) -> Routing:
         by_meaning, prototypes = _cosines(centred, scopes, weights)
-        by_words, _ = _cosines(terms[len(cubes) :], terms[: len(cubes)], weights)
+        by_words, _ = _cosines(terms, scope_terms, weights)
         scores = by_meaning + WORDS * by_words
         return Routing(_chances(scores / _spread(scores, scopes, elsewhere, unit(prototypes)), known), unit(prototypes))
 
@@ -110,10 +112,10 @@ def _one_hot(labels: Array, cubes: int) -> Matrix:
     return np.asarray(labels[:, None] == np.arange(cubes), dtype=np.float32)
 
 
-def _foreign(means: Matrix, elsewhere: Matrix, prototypes: Matrix) -> Array:
+def _foreign(scores: Array, unrelated: Array) -> Array:
     """The chance that a document is from another field: its passages are no nearer than unrelated subjects come."""
-    low, high = np.quantile((elsewhere @ prototypes.T).max(axis=1), [0.25, 0.75])
-    return np.asarray(special.expit(4 * (high - (means @ prototypes.T).max(axis=1)) / max(high - low, 0.02)))
+    low, high = np.quantile(unrelated.max(axis=1), [0.25, 0.75])
+    return np.asarray(special.expit(4 * (high - scores.max(axis=1)) / max(high - low, 0.02)))
 
 
 def _if_it_fits(routing: Routing) -> Array:
@@ -149,7 +151,7 @@ def _chances(scores: Array, labels: Array) -> Array:
 
 
 def _logits(scores: Array, slope: float, bar: float) -> Array:
-    return slope * np.column_stack([scores, np.full(len(scores), bar)])
+    return np.asarray(slope * np.column_stack([scores, np.full(len(scores), bar)]))
 
 
 def _calibrate(scores: Array, labels: Array) -> tuple[float, float]:

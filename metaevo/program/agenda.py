@@ -1,6 +1,7 @@
 """Views of the backlog: by cube, by tier, quick wins, and what to do next."""
 
 import graphlib
+import logging
 import math
 import posixpath
 from collections import defaultdict
@@ -9,6 +10,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from metaevo.files.errors import did_you_mean
 from metaevo.files.schema import Record, Written
 from metaevo.home import Program
 from metaevo.program.backlog import load_tasks
@@ -17,6 +19,7 @@ from metaevo.program.registry import CubeId, load_registry
 from metaevo.program.task import HOURS_A_DAY, Task
 from metaevo.windtunnel.evidence import promotions
 
+log = logging.getLogger(__name__)
 View = Literal["cube", "tier", "quick", "next", "overlaps"]
 
 
@@ -105,6 +108,9 @@ def _held_by(task: Task, unfinished: set[str], open_wave: int | None) -> str | N
 def _lifted(tasks: Sequence[Task], overrides: Sequence[Override]) -> dict[str, tuple[int, Override]]:
     """The tasks that an override moves up, with its place. What they wait for moves up with them."""
     places = {each.subject: (place, each) for place, each in reversed(list(enumerate(overrides)))}
+    ids = {task.id for task in tasks}
+    for name in (each.task for each in overrides if each.task is not None and each.task not in ids):
+        log.warning('priority_override.json: the backlog has no task "%s".%s', name, did_you_mean(name, sorted(ids)))
     lifted: dict[str, tuple[int, Override]] = {}
     waits_for = {task.id: task for task in tasks if not task.closed} if places else {}
     order = graphlib.TopologicalSorter({key: task.depends_on for key, task in waits_for.items()}).static_order()

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictInt, model_validator
 
 from metaevo.files.blocks import Block, Heading, Table, Text, markdown
 from metaevo.files.errors import BadInput, did_you_mean
@@ -15,7 +15,7 @@ from metaevo.files.text import read_text, write_text
 from metaevo.files.yamls import edit_yaml, parse_yaml, read_yaml
 from metaevo.home import Program
 
-CubeId = int | str
+CubeId = StrictInt | str
 Status = Literal["backfilled", "partial", "queued"]
 
 

@@ -1,5 +1,6 @@
 """A task, and its cells as people write them: "2h", "1.5 days", "Wave 2", "in progress"."""
 
+import functools
 import re
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -81,6 +82,7 @@ _NUMBER = r"(?:\d+(?:[.,]\d+)?|\.\d+)"
 _AMOUNT = rf"(?:{_NUMBER} ?(?:-|–|to) ?)?({_NUMBER}) ?([a-z]*)"
 
 
+@functools.cache
 def parse_effort(text: str, unit: str = "h") -> float:
     """Hours. A bare number is in `unit`, and a range counts as its upper end."""
     words = re.sub(r"^(~|≈|about|approx\.?) ?|\.$", "", " ".join(text.casefold().split()))
@@ -98,6 +100,7 @@ def parse_effort(text: str, unit: str = "h") -> float:
     return round(hours, 4)
 
 
+@functools.cache
 def parse_state(text: str) -> State:
     if column(text) not in _STATES:
         raise ValueError(f'"{text}" is not a state.{did_you_mean(text, _STATE_WORDS)}')
@@ -128,12 +131,19 @@ def _value(field: str, heading: str, value: object) -> object:
     return parse_state(text) if field == "state" else text
 
 
+@functools.cache
+def _columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(heading, field) for heading, field in FIELD_OF.items() if heading in names]
+
+
 def fields_of(cells: Mapping[str, Any]) -> dict[str, Any]:
     """The task's fields that a row gives. Raises ValueError for a cell that cannot be read."""
     fields: dict[str, Any] = {}
-    for heading, field in FIELD_OF.items():
-        value = cells.get(heading)
-        if value is not None and field not in fields and str(value).strip().casefold() not in _BLANKS:
+    for heading, field in _columns(tuple(cells)):
+        value = cells[heading]
+        if value is None or value == "" or field in fields:
+            continue
+        if field == "title" or str(value).strip().casefold() not in _BLANKS:
             fields[field] = _value(field, heading, value)
     return fields
 

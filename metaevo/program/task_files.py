@@ -24,7 +24,9 @@ SUFFIXES = (*(suffix for suffix in tables.SUFFIXES if suffix != ".txt"), *CHECKL
 _BOXES = {" ": "todo", "x": "done", "/": "doing", "-": "dropped", "!": "blocked", "?": "proposed"}
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[(.?)\](?!\()\s*(.*)")
 _KEYS = "|".join(re.escape(name).replace("_", "[ _-]") for name in FIELD_OF if FIELD_OF[name] != "title")
-_NOTE = re.compile(rf"({_KEYS})\s*[:=]\s*(.+)|(cube|wave|tier)\s+(#?\d+)|(after|depends on|blocked by)\s+(\S+)", re.I)
+_NOTE = re.compile(
+    rf"({_KEYS})\s*[:=]\s*(.+)|(cube|wave|tier)\s+(#?\d+)|(after|depends on|blocked by)\s+(\S*\d\S*)", re.I
+)
 
 
 class Placed(NamedTuple):
@@ -44,8 +46,8 @@ def read_tasks(path: Path, registry: Registry) -> list[Placed]:
 
 def _is_total(row: Row) -> bool:
     """The sum that a spreadsheet has under its rows."""
-    words = (text for cell in row.cells.values() if re.search(r"[^\W\d]{2}", text := str(cell or "")))
-    return column(next(words, "")).rstrip(":") in ("total", "totals", "subtotal", "grand_total", "sum")
+    first = next((cell for cell in row.cells.values() if cell), "")
+    return isinstance(first, str) and first.casefold().rstrip(":") in ("total", "totals", "subtotal", "grand total")
 
 
 def _check_columns(rows: Sequence[Row], path: Path) -> None:
@@ -98,12 +100,14 @@ def _item_cells(text: str) -> dict[str, Any]:
 
     def take(match: re.Match[str]) -> str:
         notes = _notes(next(group for group in match.groups() if group is not None))
+        remark = notes.pop("remark", "")
         cells.update(notes)
-        return "" if notes else match[0]
+        return match[0] if not notes else f" ({remark})" if remark else ""
 
     text = " ".join(text.replace("**", "").split())
     text = re.sub(r" ?\(([^()]*)\)| ?\[([^][]*)\](?!\()", take, text)
-    text = re.sub(r" [-–—|] ([^–—|]+?)(?= [-–—|] |$)|(?:,| ~) ?([^,~]+)$", take, text)
+    text = re.sub(r" [-–—|] ([^–—|]+?)(?= [-–—|] |$)", take, text)
+    text = re.sub(r"(?:, | ~)((?:(?!, )[^~])+)$", take, text)
     if named := re.match(r"([A-Za-z]+[-_]?\d[\w.-]*): (.+)", text):
         cells["id"], text = named[1], named[2]
     if files := re.findall(r"`([^`\s]*(?:/[^`\s]*|\.[A-Za-z]\w{0,4}))`", text):
@@ -112,24 +116,20 @@ def _item_cells(text: str) -> dict[str, Any]:
 
 
 def _notes(text: str) -> dict[str, str]:
-    """The cells in "2h, cube 18, after T1, T2", or none when it is part of the title."""
+    """The cells in "2h, cube 18, after T1, T2". Other words are a `remark`, which stays in the title."""
     cells: dict[str, str] = {}
     name = ""
     for part in map(str.strip, re.split(r";|,(?!\d)", text)):
         if note := _NOTE.fullmatch(part):
             name, value = (group for group in note.groups() if group)
             name = column(name)
-            if note[5] and not re.search(r"\d", value):  # "after lunch" names no task
-                return {}
             cells[name] = value
         elif _is_effort(part):
             cells["effort"] = part
         elif FIELD_OF.get(name) in ("targets", "depends_on"):
             cells[name] += f",{part}"
-        elif cells:
-            cells["title_note"] = part
         else:
-            return {}
+            cells["remark"] = f"{cells['remark']}, {part}" if "remark" in cells else part
     return cells
 
 

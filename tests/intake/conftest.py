@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+CUBES = [
+    {"id": 1, "name": "Retrieval", "wave": 2, "scope": "Embeddings, vector and keyword search, and ranking passages."},
+    {"id": 2, "name": "Billing", "wave": 3, "scope": "Invoices, payments, refunds and subscriptions."},
+    {"id": "keys", "name": "Security", "wave": 2, "scope": "Passwords, API keys, access control and intrusions."},
+    {"id": 4, "name": "Learning", "wave": 1, "scope": "Agent trajectories, outcomes, rewards and training data."},
+]
+
+
+@pytest.fixture
+def cubes(write):
+    return write("registry/cubes.yaml", {"cubes": CUBES})
+
+
+@pytest.fixture
+def ingest(cli):
+    return lambda *arguments, code=0: cli("ingest", *arguments, "--no-prefect", "--json", code=code).json
+
+
+@pytest.fixture
+def rows(write):
+    """Write JSON Lines. A row may be just its text."""
+
+    def rows(*items, name="rows.jsonl"):
+        return write(name, "".join(json.dumps({"text": x} if isinstance(x, str) else x) + "\n" for x in items))
+
+    return rows
+
+
+@pytest.fixture
+def stored(program):
+    """Everything in the store."""
+    store = program.store
+    return lambda: ({kind: dict(store.scan(kind)) for kind in store.kinds()}, store.blobs())

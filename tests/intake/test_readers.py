@@ -1,0 +1,129 @@
+import io
+import json
+from pathlib import Path
+
+import docx
+import pypdf
+import pytest
+
+from metaevo.intake.cleaning import join_cues, join_pages, tidy, unwrap
+from metaevo.intake.passages import MAX_CHARACTERS, split
+from metaevo.intake.readers import MAX_BYTES, read
+
+
+def parsed(name, content):
+    return read(content if isinstance(content, bytes) else content.encode(), Path(name).suffix, Path(name))
+
+
+def saved(document, method):
+    getattr(document, method)(out := io.BytesIO())
+    return out.getvalue()
+
+
+def blank_pdf(password=None):
+    writer = pypdf.PdfWriter()
+    writer.add_blank_page(200, 200)
+    if password:
+        writer.encrypt(password)
+    return saved(writer, "write")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_markdown_loses_its_markup_and_keeps_its_words(encoding):
+    source = (
+        "---\r\ntitle: 007\r\nAuthor: Ops\r\ncube: 18\r\n---\r\n# Head\r\n![b](x.png) A **café**\r\n[link](http://x)."
+    )
+    content = parsed("a.md", source.encode(encoding))
+    assert (content.title, content.author, content.cube, content.text) == ("007", "Ops", "18", "Head\nA café link.")
+
+
+def test_a_rule_at_the_top_is_not_front_matter():
+    assert parsed("a.md", "---\nJust words here\n\n---\nMore words").text == "Just words here\nMore words"
+
+
+def test_docx_has_its_tables_in_order():
+    document = docx.Document()
+    document.add_paragraph("Before")
+    document.add_table(1, 1).cell(0, 0).text = "Inside"
+    document.add_paragraph("After")
+    assert parsed("a.docx", saved(document, "save")).text == "Before\nInside\nAfter"
+
+
+def test_a_stuck_transcriber_is_heard_once():
+    said = [" We begin.", *[" Thanks for watching."] * 9, " It is very very good.", " go on, go on, go on, go on"]
+    whisper = json.dumps({"text": "".join(said), "segments": [{"text": text} for text in said]})
+    assert parsed("a.json", whisper).text == "We begin. Thanks for watching. It is very very good. go on"
+
+
+def test_rolling_captions_are_heard_once_and_real_repeats_stay():
+    assert join_cues(["we ship\non friday", "on friday\nif we can", "if we can"]) == "we ship on friday if we can"
+    assert join_cues(["I know that", "that is true"]) == "I know that that is true"
+
+
+def test_a_number_that_is_spoken_is_not_a_cue_number():
+    srt = "1\n00:00:01,000 --> 00:00:02,000\nThe answer is\n42\n\n2\n00:00:02,000 --> 00:00:03,000\n<i>R&amp;D</i>\n"
+    assert parsed("a.srt", srt).text == "The answer is 42 R&D"
+
+
+def test_typesetting_is_undone():
+    assert tidy(unwrap("an e\ufb03cient re-\ntrieval, well-\nknown and well-known: x²")) == (
+        "an efficient retrieval, well-known and well-known: x²"
+    )
+    pages = [f"Journal of Things\n{words}\n{n}" for n, words in enumerate(["It con-", "tinues to", "the end."], 1)]
+    assert tidy(join_pages(pages)) == "It continues to the end."
+
+
+def test_passages_hold_every_word_once():
+    text = "A title\n" + "One short sentence, e.g. this. " * 60 + "\n" + "no stops at all " * 300
+    passages = split(tidy(text))
+    assert " ".join(passages).split() == text.split()
+    assert max(map(len, passages)) <= MAX_CHARACTERS
+
+
+@pytest.mark.parametrize(
+    ("name", "present", "absent"),
+    [
+        ("youtube_auto_old.vtt", "yeah what this will happen is I'm telling", ["color", "telling this", "yeah yeah"]),
+        ("subtitles.srt", "How did we end up here? This place is horrible.", ["rumbling", "melody", "X1", "00:"]),
+        ("youtube.json3", "funding is simple. You raise money", ["laughter"]),
+        ("saved_page.html", "Emscripten has always focused", ["Edit this page", "Show navigation"]),
+        ("two_column.pdf", "consectetuer adipiscing elit", ["\ufb01", "\ufb03", "- "]),
+    ],
+)
+def test_real_files(data, name, present, absent):
+    text = parsed(name, (data / "intake" / name).read_bytes()).text
+    assert present in text
+    assert [each for each in absent if each in text] == []
+
+
+def test_each_unreadable_file_is_skipped_with_its_cause(program, ingest, cubes):
+    files = {
+        "empty.md": (b" \n", "empty"),
+        "locked.pdf": (blank_pdf("secret"), "encrypted"),
+        "scan.pdf": (blank_pdf(), "scanned"),
+        "cut.pdf": (blank_pdf()[:90], "damaged"),
+        "locked.docx": (b"\xd0\xcf\x11\xe0" + bytes(99), "encrypted"),
+        "photo.png": (b"\x89PNG", ".png is not a format"),
+        "other.json": (b"[1]", "not a transcript"),
+        "front.md": (b"---\na: 1\na: 2\n---\nWords", "line 3"),
+        "huge.txt": (b"", "over the limit of 50 MB"),
+    }
+    inbox = program.root / "backlog/inbox"
+    inbox.mkdir(parents=True)
+    for name, (content, _) in {**files, "good.txt": (b"Refund the invoice.", ""), ".DS_Store": (b"x", "")}.items():
+        (inbox / name).write_bytes(content)
+    with (inbox / "huge.txt").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    result = ingest()
+    causes = {Path(each["source"]).name: each["cause"] for each in result["skipped"]}
+    assert causes.keys() == files.keys()
+    assert [name for name, (_, cause) in files.items() if cause not in causes[name]] == []
+    assert [each["source"] for each in result["documents"]] == ["backlog/inbox/good.txt"]
+
+
+def test_a_bad_row_is_skipped_by_its_line(write, ingest, cubes):
+    lines = ['{"text": "Refunds \\ud800\\u0000"}', "{oops", '{"body": "x"}', '{"text": "x", "cube": "Biling"}']
+    result = ingest(write("r.jsonl", "\n".join(lines)))
+    assert [each["title"] for each in result["documents"]] == ["Refunds"]
+    assert [each["source"] for each in result["skipped"]] == [f"r.jsonl, line {n}" for n in (2, 3, 4)]
+    assert 'Did you mean "Billing"' in result["skipped"][2]["cause"]
