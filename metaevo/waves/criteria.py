@@ -24,14 +24,14 @@ from metaevo.synthesis.template import TEMPLATE, load_template
 from metaevo.waves import schema
 from metaevo.waves.architecture import judge_consumes, judge_mapping, judge_owner
 from metaevo.waves.attestations import judge_signoff
-from metaevo.waves.logs import forge_step, judge_export, judge_metric
+from metaevo.waves.logs import Read, forge_step, judge_export, judge_metric
 from metaevo.waves.verdicts import Judged, edit_step
 
 log = logging.getLogger(__name__)
 _JUDGING = "METAEVO_JUDGING"
 
 
-def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion) -> Judged:
+def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion, read: Read) -> Judged:
     match criterion:
         case schema.FileCriterion():
             return _file(program, criterion)
@@ -40,11 +40,12 @@ def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion) -> J
         case schema.ChampionCriterion():
             return _champion(program, criterion)
         case schema.CommandCriterion():
+            read.clear()  # it may write a log
             return _command(program, criterion)
         case schema.MetricCriterion():
-            return judge_metric(program, criterion)
+            return judge_metric(program, criterion, read)
         case schema.ExportCriterion():
-            return judge_export(program, criterion)
+            return judge_export(program, criterion, read)
         case schema.MappingCriterion():
             return judge_mapping(program)
         case schema.OwnerCriterion():

@@ -1,6 +1,5 @@
 """Judge the waves afresh, in order, and say whether the factory's gate is open."""
 
-import logging
 from collections.abc import Iterator
 from typing import Literal
 
@@ -12,10 +11,10 @@ from metaevo.program.priorities import adopt_proposals
 from metaevo.store.records import Records
 from metaevo.synthesis.substrates import WAVES_FILE
 from metaevo.waves.attestations import waiver_for
-from metaevo.waves.schema import Criterion, Wave, load_waves
-from metaevo.waves.verdicts import CriterionVerdict, Gate, Judged, WavesResult, WaveVerdict
-
-log = logging.getLogger(__name__)
+from metaevo.waves.criteria import judge
+from metaevo.waves.logs import Read
+from metaevo.waves.schema import Criterion, LogCriterion, Wave, load_waves
+from metaevo.waves.verdicts import CriterionVerdict, Gate, Judged, WavesResult, WaveVerdict, edit_step
 
 
 class WavesOptions(Written):
@@ -70,14 +69,13 @@ def _judgements(program: Program) -> Records[WavesResult]:
 def _in_order(program: Program, *, thorough: bool) -> Iterator[WaveVerdict]:
     earlier_passed = True
     for wave in load_waves(program).waves:
-        criteria = []
+        criteria, read = [], Read()
         for criterion in wave.criteria:
-            criteria.append(_verdict(program, wave, criterion))
+            criteria.append(_verdict(program, wave, criterion, read))
             if not thorough and not criteria[-1].passed:
                 break
         if not wave.exit and not wave.activates:
-            step = f"Give wave {wave.id} an exit criterion in {WAVES_FILE}"
-            criteria.append(_lacking(wave.id, "exit", "The wave has no exit criteria.", step))
+            criteria.append(_lacking(wave.id, "exit", "The wave has no exit criteria."))
         unmet = {criterion.gate for criterion in criteria if not criterion.passed}
         state: Literal["passed", "open", "waiting"] = (
             "waiting" if not earlier_passed or "entry" in unmet else "open" if unmet or not wave.exit else "passed"
@@ -88,14 +86,12 @@ def _in_order(program: Program, *, thorough: bool) -> Iterator[WaveVerdict]:
         )
 
 
-def _verdict(program: Program, wave: Wave, criterion: Criterion) -> CriterionVerdict:
-    from metaevo.waves.criteria import judge
-
+def _verdict(program: Program, wave: Wave, criterion: Criterion, read: Read) -> CriterionVerdict:
     try:
-        judged = judge(program, wave, criterion)
+        judged = judge(program, wave, criterion, read)
     except Exception as error:  # whatever stops a criterion from being judged leaves it unmet
         cause = str(error) if isinstance(error, MetaevoError) else f"{type(error).__name__}: {error}"
-        judged = Judged(False, f"cannot be judged: {clip(cause, 300)}", "metaevo validate")
+        judged = Judged(False, f"cannot be judged: {clip(cause, 300)}", _repair(criterion))
     evidence = judged.evidence
     if not judged.passed and criterion.problem:
         evidence = f"{criterion.problem}: {evidence}"
@@ -113,20 +109,24 @@ def _verdict(program: Program, wave: Wave, criterion: Criterion) -> CriterionVer
     )
 
 
+def _repair(criterion: Criterion) -> str:
+    if isinstance(criterion, LogCriterion) and criterion.source and not criterion.source.startswith("store:"):
+        return f"Mend what writes {criterion.source}, then: metaevo waves"
+    return "metaevo validate"
+
+
 def _gate(waves: list[WaveVerdict]) -> Gate:
     index = next((index for index, wave in enumerate(waves) if wave.activates), None)
     needed = [criterion for wave in waves[:index] for criterion in wave.criteria]
     if index is None:
-        step = f"Add a last wave with `activates: factory` to {WAVES_FILE}"
-        needed.append(_lacking(waves[-1].id + 1 if waves else 0, "activates", "No wave activates the factory.", step))
+        needed.append(_lacking(waves[-1].id + 1 if waves else 0, "activates", "No wave has `activates: factory`."))
     else:
         needed += [criterion for criterion in waves[index].criteria if criterion.gate == "entry"]
     if not needed:
-        step = f"Add a wave with exit criteria before wave {waves[0].id} in {WAVES_FILE}"
-        needed.append(_lacking(waves[0].id, "entry", "No evidence is asked for before the factory.", step))
+        needed.append(_lacking(waves[0].id, "entry", "No wave with criteria comes before the factory."))
     unmet = [criterion for criterion in needed if not criterion.passed]
     return Gate(open=not unmet, unmet=unmet, waived=[criterion for criterion in needed if criterion.waiver])
 
 
-def _lacking(wave: int, name: str, evidence: str, next_step: str) -> CriterionVerdict:
-    return CriterionVerdict(id=name, wave=wave, passed=False, evidence=evidence, next_step=next_step)
+def _lacking(wave: int, name: str, evidence: str) -> CriterionVerdict:
+    return CriterionVerdict(id=name, wave=wave, passed=False, evidence=evidence, next_step=edit_step(WAVES_FILE))

@@ -1,5 +1,6 @@
 """Criteria over a log: metaevo's own trajectories, or a team's table of runs."""
 
+import functools
 import json
 import math
 import re
@@ -20,6 +21,9 @@ from metaevo.waves.schema import OWN_LOOP, ExportCriterion, LogCriterion, Metric
 from metaevo.waves.verdicts import Judged
 
 Row = Mapping[str, Any]
+Read = dict[str, list[Row]]
+"""The logs that one wave's criteria have read so far, by source."""
+_column = functools.lru_cache(1024)(column)
 _NOTHING = {"", "null", "none", "nil", "nan", "n/a", "#n/a", "na", "-", "undefined", "unknown"}
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _MOMENT = TypeAdapter(datetime)
@@ -41,22 +45,22 @@ class _Log:
 
     def value(self, row: Row, field: str) -> Any:
         """A field, which may be nested (`reward.score`) or spread over columns (`reward_score`, `reward_speed`)."""
-        name = column(self.fields.get(field, field))
+        name = _column(self.fields.get(field, field))
         found = _nested(row, name)
         if found is None and name not in row:
             found = {key[len(name) + 1 :]: cell for key, cell in row.items() if key.startswith(f"{name}.")}
         return found if self.stored else _typed(found)
 
     def signals(self, row: Row, field: str) -> int:
-        name = column(self.fields.get(field, field))
+        name = _column(self.fields.get(field, field))
         value = self.value(row, field)
         if not isinstance(value, dict | list) or not value:
             value = [_typed(cell) for key, cell in row.items() if key.startswith(f"{name}_")] or [value]
         return sum(_number(each) is not None for each in (value.values() if isinstance(value, dict) else value))
 
 
-def judge_metric(program: Program, criterion: MetricCriterion) -> Judged:
-    log = _read(program, criterion, [criterion.field, *criterion.where])
+def judge_metric(program: Program, criterion: MetricCriterion, read: Read) -> Judged:
+    log = _read(program, criterion, [criterion.field, *criterion.where], read)
     wanted = {field: str(_typed(value)).casefold() for field, value in criterion.where.items()}
     rows = [row for row in log.rows if all(str(_typed(log.value(row, f))).casefold() == wanted[f] for f in wanted)]
     if not rows:
@@ -76,12 +80,13 @@ def judge_metric(program: Program, criterion: MetricCriterion) -> Judged:
         passed = passed and (low is None or mean >= low) and (high is None or mean <= high)
         limits = [f"{word} {limit:g}" for word, limit in (("at least", low), ("at most", high)) if limit is not None]
         evidence += f"; its mean is {mean:.4g} (needs {' and '.join(limits)})"
-    return Judged(passed, evidence, "" if passed else _mend(program, log, criterion.field, failing))
+    step = "" if passed else _mend(program, log, criterion.field, failing)
+    return Judged(passed, evidence + ". Try an input, then correct the run" * step.startswith("metaevo try"), step)
 
 
-def judge_export(program: Program, criterion: ExportCriterion) -> Judged:
+def judge_export(program: Program, criterion: ExportCriterion, read: Read) -> Judged:
     names = ("input", "output", "outcome", "correction", "reward")
-    log = _read(program, criterion, list(names))
+    log = _read(program, criterion, list(names), read)
     runs = [{name: log.value(row, name) for name in names} for row in log.rows]
     problems = [incoherence(run) for run in runs]
     if log.source == OWN_LOOP:
@@ -101,18 +106,23 @@ def judge_export(program: Program, criterion: ExportCriterion) -> Judged:
     return Judged(passed, evidence, "" if passed else _feed(program, log))
 
 
-def _read(program: Program, criterion: LogCriterion, wanted: list[str]) -> _Log:
+def _read(program: Program, criterion: LogCriterion, wanted: list[str], read: Read) -> _Log:
     source = criterion.source or OWN_LOOP
+    if source not in read:
+        read[source] = _rows(program, source, [criterion.fields.get(name, name) for name in wanted])
+    return _Log(source, criterion.fields, read[source])
+
+
+def _rows(program: Program, source: str, columns: list[str]) -> list[Row]:
     if source.startswith("store:"):
-        rows = [json.loads(text) for _, text in program.store.scan(source.removeprefix("store:"))]
-        return _Log(source, criterion.fields, rows)
+        return [json.loads(text) for _, text in program.store.scan(source.removeprefix("store:"))]
     path = program.root / source
-    if not path.exists():
-        return _Log(f"{source} (no such file)", criterion.fields, [])
-    rows = [row.cells for row in read_table(path, [criterion.fields.get(name, name) for name in wanted])]
+    rows: list[Row] = [row.cells for row in read_table(path, columns)]
     if path.suffix.lower() in (".jsonl", ".ndjson"):  # the reader skips empty rows; here each is a run that is blind
         rows += [{}] * (sum(bool(line.strip()) for line in read_text(path, MAX_BYTES).split("\n")) - len(rows))
-    return _Log(source, criterion.fields, rows)
+    elif rows and _column(str(next(iter(rows[-1].values()), ""))).rstrip(":") in ("total", "totals", "grand_total"):
+        rows.pop()  # a spreadsheet's sum is not a run
+    return rows
 
 
 def _nested(value: Any, name: str) -> Any:
@@ -122,7 +132,7 @@ def _nested(value: Any, name: str) -> Any:
         return value[name]
     head, _, rest = name.partition(".")
     inner = _typed(value.get(head)) if rest else None
-    return _nested({column(key): each for key, each in inner.items()}, rest) if isinstance(inner, dict) else None
+    return _nested({_column(key): each for key, each in inner.items()}, rest) if isinstance(inner, dict) else None
 
 
 def _typed(value: Any) -> Any:
@@ -138,6 +148,8 @@ def _typed(value: Any) -> Any:
     word = value.strip().casefold()
     if word in _NOTHING or word in _TRUTH:
         return _TRUTH.get(word)
+    if re.fullmatch(r"-?(?:0,\d+|\d+,\d\d?)", word):  # a decimal comma; 1,000 could be either, and stays text
+        return _typed(float(word.replace(",", ".")))
     if re.match(r"[-\d\[{]", word):
         try:
             return _typed(json.loads(value))
@@ -193,7 +205,7 @@ def forge_step(program: Program) -> str:
 def _feed(program: Program, log: _Log) -> str:
     if log.source == OWN_LOOP:
         return forge_step(program)
-    return f"Have your loop write its runs to {log.source.removesuffix(' (no such file)')}, then: metaevo waves"
+    return f"Have your loop write its runs to {log.source}, then: metaevo waves"
 
 
 def _mend(program: Program, log: _Log, field: str, failing: list[Row]) -> str:
@@ -204,5 +216,4 @@ def _mend(program: Program, log: _Log, field: str, failing: list[Row]) -> str:
     row = min(failing, key=lambda row: (row["source"] != "try", row["outcome"] == "success", len(row["input"])))
     if row["source"] == "try":
         return f"metaevo correct {shlex.quote(row['id'])} --answer 'THE RIGHT ANSWER'"
-    command = f"metaevo try {shlex.quote(row['suite'])} --input {shlex.quote(clip(row['input'], 200))}"
-    return f"{command}  # then correct its answer"
+    return f"metaevo try {shlex.quote(row['suite'])} --input {shlex.quote(clip(row['input'], 200))}"

@@ -79,6 +79,11 @@ def test_what_loggers_write_for_nothing_is_nothing(judged, write, nothing):
     assert judged(kind="metric", source="runs.jsonl", present="outcome")["evidence"].startswith("0 of 1")
 
 
+def test_a_spreadsheets_commas_and_total_row_are_read_as_meant(judged, write):
+    write("runs.csv", "run;score\na;0,25\nb;0,75\nTotal;1\n")
+    assert "its mean is 0.5 " in judged(kind="metric", source="runs.csv", mean="score", min=0.6)["evidence"]
+
+
 def test_old_evidence_is_stale(judged, write):
     path = write("runs.jsonl", lines([{"ok": 1, "at": "2020-01-01"}, {"ok": None, "at": now().isoformat()}]))
     metric = {"kind": "metric", "source": "runs.jsonl", "present": "ok", "min_count": 1, "max_age_days": 7}
