@@ -76,7 +76,7 @@ def now() -> datetime:
 
 def clip(text: str, width: int = 80) -> str:
     """One line of at most `width` characters."""
-    line = " ".join(text[: width * 8].split())
+    line = " ".join(text[: width * 8].split()).encode(errors="replace").decode()
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 

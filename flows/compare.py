@@ -1,0 +1,17 @@
+"""The paired verdict on two workflows."""
+
+from prefect import flow
+
+from metaevo.flows.windtunnel import as_sub_flow
+from metaevo.home import Program
+from metaevo.reports.windtunnel import compare_view
+from metaevo.tasks.artifacts import publish
+from metaevo.windtunnel.compare import Comparison, compare
+from metaevo.windtunnel.options import CompareOptions
+
+
+@flow(name="compare", flow_run_name="compare {options.suite}")
+def compare_flow(program: str, options: CompareOptions) -> Comparison:
+    result = compare(Program(program), options, as_sub_flow)
+    publish(f"compare {result.suite}", compare_view(result))
+    return result

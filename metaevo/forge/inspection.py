@@ -1,0 +1,57 @@
+"""`audit` and `generate`: the forge's first steps alone. Neither changes a session."""
+
+from metaevo.files.schema import Record
+from metaevo.forge.options import ForgeOptions
+from metaevo.forge.population import Breeder
+from metaevo.forge.standing import champion_of
+from metaevo.forge.state import Session, find_session
+from metaevo.home import Program
+from metaevo.windtunnel.gates import failed_hard
+from metaevo.windtunnel.suite import load_suite
+from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.workflow.audit import Violation
+from metaevo.workflow.patches import Patch, diff, permissions
+
+
+class Audit(Record):
+    suite: str
+    violations: list[Violation]
+    may_change: list[str]
+    may_not_change: list[str]
+
+
+class Candidate(Record):
+    patch: Patch
+    diff: str
+
+
+class Candidates(Record):
+    suite: str
+    candidates: list[Candidate]
+    refused: list[str]
+
+
+def audit_suite(program: Program, suite_name: str, harness_call_llm: str | None = None) -> Audit:
+    suite = load_suite(program, suite_name)
+    may, may_not = permissions(suite.workflow)
+    violations = suite.audit(suite.workflow, harness_call_llm)
+    return Audit(suite=suite.name, violations=violations, may_change=may, may_not_change=may_not)
+
+
+def generate(program: Program, options: ForgeOptions) -> Candidates:
+    """What the proposers would put forward next, from the evidence that is stored. No case is run."""
+    with Tunnel(program, options) as tunnel:
+        suite = tunnel.suite
+        name, workflow = champion_of(suite, options.session)
+        suite.require_runnable(workflow, options.harness_call_llm)
+        tunnel.models.admit(tunnel.rig.harness.named_models(workflow), auxiliary=True)
+        session = find_session(program, suite.name, options.session) or Session(name=suite.name, suite=suite.name)
+        if not session.lineage or session.champion.id != name:
+            session.start_from(workflow, "")
+        session.generations[session.champion.id] = session.champion.following(suite.workflow)
+        tunnel.remember(workflow, suite.search)
+        found = Breeder(tunnel, options, session).generate(failed_hard(session.gates or []))
+    candidates = [
+        Candidate(patch=each.patch, diff=diff(workflow, each.workflow)) for each in found.challengers if each.patch
+    ]
+    return Candidates(suite=suite.name, candidates=candidates, refused=found.refused)

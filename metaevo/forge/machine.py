@@ -1,0 +1,322 @@
+"""The forge's state machine.
+
+    A ingest → B generate → C audit → D windtunnel → E synthesis → G package
+                               ↑                          │
+                               └──────── F patch ←────────┘  when a HARD gate fails
+
+The session is saved after each round. A round that was killed is played again, from the cache.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+
+from metaevo.files.blocks import Block, Heading, Table, markdown
+from metaevo.files.errors import CapReached, NoEvidence
+from metaevo.files.text import digest, plural, write_text
+from metaevo.forge import epochs, package
+from metaevo.forge.options import ForgeOptions
+from metaevo.forge.population import Breeder, Population, mend
+from metaevo.forge.promotion import alpha_of, holdout_groups, next_test
+from metaevo.forge.race import Claim, Runner, race
+from metaevo.forge.result import ForgeResult, Stop
+from metaevo.forge.selection import Selection
+from metaevo.forge.state import Generation, Round, Session, Trial, Unfinished, find_session, save
+from metaevo.home import Program
+from metaevo.windtunnel import gates, session_files, stats
+from metaevo.windtunnel.compare import Difference, difference
+from metaevo.windtunnel.gates import Gate, failed_hard
+from metaevo.windtunnel.report import spec_of
+from metaevo.windtunnel.rig import OutOfTime
+from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.workflow.patches import Refused, diff
+from metaevo.workflow.schema import Workflow
+
+log = logging.getLogger(__name__)
+MAX_PATCHES = 2
+"""Passes through F in one round."""
+_KEPT_ROUNDS = 200
+_NODES = {
+    "A": "ingest",
+    "B": "generate",
+    "C": "audit",
+    "D": "windtunnel",
+    "E": "synthesis",
+    "F": "patch",
+    "G": "package",
+}
+Play = Callable[[str, Callable[[], Round]], Round]
+"""Plays a round, given its name. A flow makes it a sub-flow."""
+
+
+def forge(
+    program: Program, options: ForgeOptions, dispatch: Dispatch = in_threads, play: Play = lambda _, round_: round_()
+) -> ForgeResult:
+    deadline = options.max_wall_clock_seconds and time.time() + options.max_wall_clock_seconds
+    with Tunnel(program, options, dispatch, deadline) as tunnel:
+        name = session_files.session_name(options.session, tunnel.suite.name)
+        with program.lock(f"the session {name}"):
+            session = find_session(program, tunnel.suite.name, name) or Session(name=name, suite=tunnel.suite.name)
+            return Machine(tunnel, options, session).run(play)
+
+
+class Machine:
+    def __init__(self, tunnel: Tunnel, options: ForgeOptions, session: Session) -> None:
+        self.tunnel, self.suite, self.options, self.session = tunnel, tunnel.suite, options, session
+        self.folder = session_files.session_folder(tunnel.program, session.name)
+        self.trace: list[tuple[object, str, str]] = []
+        self.judged: set[str] = set()
+        self.bundles: dict[str, str] = {}
+        self.stop: tuple[Stop, str] | None = None
+        self.number, self.label = 0, f"forge {self.suite.name}"
+
+    def run(self, play: Play) -> ForgeResult:
+        rounds = self.ingest()
+        first = self.session.champion
+        interrupted: list[Round] = []
+        while not self._stopping(rounds):
+            self.number = len(rounds) + 1
+            self.label = f"forge {self.suite.name} · round {self.number}"
+            played = play(self.label, self.round)
+            if played.trials or played.rejection_reason:
+                (interrupted if self.stop and self.stop[0] == "no_evidence" else rounds).append(played)
+                self.session.rounds = [*self.session.rounds, played][-_KEPT_ROUNDS:]
+            save(self.tunnel.program, self.session)
+        self.package()
+        self.session.unfinished = self.session.unfinished if interrupted else None
+        save(self.tunnel.program, self.session)
+        return self._result(rounds + interrupted, first)
+
+    def round(self) -> Round:
+        played = Round(number=self.number, epoch=self.session.epoch, parent_generation_id=self.session.champion.id)
+        parent = self.session.champion
+        try:
+            self._measure_champion(played)
+            population = self.generate()
+            for patches_left in range(0 if self.options.grid else MAX_PATCHES, -1, -1):
+                if not self.audit(population, first=not played.trials):
+                    break
+                failed = self.synthesize(played, population, self.windtunnel(population))
+                if not failed or not patches_left:
+                    break
+                population = self.patch(*failed)
+        except (NoEvidence, OutOfTime) as error:
+            reasons: dict[type, Stop] = {OutOfTime: "wall_clock", CapReached: "max_cost"}
+            self.stop, played.aborted = (reasons.get(type(error), "no_evidence"), str(error)), True
+            self._note("E", f"round aborted: {error}")
+        return self._summed_up(played, parent)
+
+    def ingest(self) -> list[Round]:
+        """A: read the requirements, settle the epoch and the starting point. Returns the rounds already played."""
+        session, suite, options, tunnel = self.session, self.suite, self.options, self.tunnel
+        command = digest(options.model_dump(exclude={"live", "max_cost", "parallelism", "max_wall_clock_seconds"}))
+        if not (resumed := session.unfinished is not None and session.unfinished.command == command) and options.reset:
+            self.session = session = Session(
+                **session.model_dump(include={"name", "suite", "revision", "epochs", "epoch"})
+            )
+        try:
+            start, mends = mend(suite, suite.workflow, options.harness_call_llm)
+        except Refused:
+            suite.require_runnable(suite.workflow, options.harness_call_llm)
+            raise
+        epoch = epochs.enter(session, epochs.contract(tunnel.rig), options)
+        epoch += ", resumed" * resumed
+        self._adopt(start, bool(mends))
+        self.breeder = Breeder(tunnel, options, session)
+        tunnel.admit([start, session.champion.workflow], (1 + options.rounds * options.population / 3) / 2, True)
+        session.user_requirements, session.options = suite.brief, spec_of(tunnel, start).options
+        session.unfinished = session.unfinished if resumed and session.unfinished else Unfinished(command=command)
+        tested = len({case.group for case in suite.cases}) if options.grid else holdout_groups(suite)
+        self.detectable = stats.detectable_gain(tested, alpha_of(next_test(suite)))
+        sizes = f"{len(suite.search)} search and {len(suite.holdout)} holdout cases at {plural(len(tunnel.points), 'point')}"
+        self._note("A", f"{epoch}; {sizes}; can detect a gain of about {self.detectable:.2f}")
+        for patch in mends:
+            self._note("F", f"workflow.yaml fails the audit ({patch.condition}): {patch}")
+        save(tunnel.program, session)
+        return session.unfinished.rounds
+
+    def _adopt(self, start: Workflow, mended: bool) -> None:
+        """A person's edit of workflow.yaml becomes the starting point, unless it is the champion, applied."""
+        session, written = self.session, self.suite.workflow
+        if not session.lineage or written.id not in (session.written, session.champion.workflow.id):
+            session.start_from(start, f"Started from workflow.yaml{', patched to pass the audit' * mended}.")
+        session.written = written.id
+        session.generations[session.champion.id] = session.champion.following(written)
+
+    def generate(self) -> Population:
+        """B: ask the proposers."""
+        failing = failed_hard(self.session.gates or [])
+        population = self.breeder.whole_grid() if self.options.grid else self.breeder.generate(failing)
+        self._note("B", "; ".join(map(str, population.challengers)) or "nothing new to propose")
+        return population
+
+    def audit(self, population: Population, first: bool) -> bool:
+        """C: the breeder audits each proposal as it is drawn, and draws again for one that it cannot mend."""
+        for refusal in population.refused[:10]:
+            self._note("C", f"refused, so generating again: {refusal}")
+        if population.challengers:
+            self._note("C", f"{plural(len(population.challengers), 'challenger')} passed the audit")
+        elif first and population.refused:
+            self.stop = ("no_valid_proposal", f"Every proposal was refused. The first: {population.refused[0]}.")
+        elif first:
+            self.stop = ("exhausted", "Nothing is left to try. Widen `tune`, add faults, or set an auxiliary model.")
+        return bool(population.challengers)
+
+    def windtunnel(self, population: Population) -> list[Runner]:
+        """D: race the whole population. A grid runs on every case instead."""
+        tunnel, champion, challengers = self.tunnel, self.session.champion, population.challengers
+        if not self.options.grid:
+            runners = race(tunnel, champion, challengers, failed_hard(self.session.gates or []), self.label)
+        else:
+            base, *results = tunnel.measure(
+                [each.workflow for each in (champion, *challengers)], tunnel.everything, self.label
+            )
+            found = [[Claim("better", stats.z_score(each.gain_over(base)))] for each in results]
+            runners = [Runner(each, tunnel.everything, own, True) for each, own in zip(challengers, found, strict=True)]
+        ran = [
+            f"{each.generation.id} {'ran all' if each.finished else 'stopped at'} {len(each.cases)}" for each in runners
+        ]
+        self._note("D", f"{', '.join(ran)} cases")
+        return runners
+
+    def synthesize(
+        self, played: Round, population: Population, runners: list[Runner]
+    ) -> tuple[Generation, list[Gate]] | None:
+        """E: decide, and learn. Returns the workflow to patch and its failed HARD gates, if there is one."""
+        session, before = self.session, self.session.champion
+        # Whatever ran earlier in this epoch may have shaped the grid, so it counts among the fixed candidates.
+        fixed = len(runners) + len(session.tried() - {before.workflow.id}) if self.options.grid else 0
+        selection = Selection(self.tunnel, session, self.label, self.options.scheduled)
+        played.trials.append(trial := selection.conclude(population, runners, fixed))
+        self._note("E", trial.summary)
+        if trial.decision == "promoted":
+            self._judge_champion(before)
+        elif selection.blocked:
+            self._leave_evidence(*selection.blocked)
+        if failing := failed_hard(session.gates or []):
+            return session.champion, failing
+        return selection.blocked if trial.decision != "promoted" else None
+
+    def patch(self, subject: Generation, failing: list[Gate]) -> Population:
+        """F: aim at the gates that failed."""
+        population = self.breeder.patches_for(subject, failing)
+        fixes = "; ".join(map(str, population.challengers)) or "no fix is left to try"
+        self._note("F", f"{subject.id} fails {', '.join(gate.id for gate in failing)}: {fixes}")
+        return population
+
+    def package(self) -> None:
+        """G: only a champion that passes every HARD gate is recommended."""
+        session = self.session
+        if session.gates is None or failed_hard(session.gates):
+            package.withdraw(self.folder)
+            self._note("E", "nothing is packaged until the champion passes every HARD gate")
+        else:
+            package.recommend(self.folder, session, self.suite.workflow)
+            self._note("G", f"{session.champion.id} passes every HARD gate: see recommendation.md")
+        if self.tunnel.results(session.champion.workflow).units and session.gates is not None:
+            evidence = self._leave_evidence(session.champion, session.gates)
+            session_files.latest(self.tunnel.program).put(self.suite.name, evidence)
+            session_files.write_baseline(self.folder, evidence.report)
+            package.record_trajectories(self.tunnel, session.champion.workflow)
+
+    def _measure_champion(self, played: Round) -> None:
+        tunnel, already = self.tunnel, self.tunnel.units_run
+        if self.options.mode == "full":
+            tunnel.forget()
+        played.champion_eval_mode = "full" if self.options.mode == "full" else "fast-degraded"
+        tunnel.measure([self.session.champion.workflow], tunnel.everything, f"{self.label} · champion")
+        if self.options.mode == "fast" and tunnel.units_run == already:
+            played.champion_eval_mode = "fast"
+        if self.session.champion.id not in self.judged:
+            self._judge_champion(None)
+
+    def _judge_champion(self, before: Generation | None) -> None:
+        session, champion = self.session, self.session.champion
+        results = self.tunnel.results(champion.workflow)
+        session.gates = gates.judge(self.suite.rules, results, self.tunnel.results(before.workflow) if before else None)
+        failing = failed_hard(session.gates)
+        violations = self.suite.audit(champion.workflow, self.options.harness_call_llm)
+        session.required_fixes = [f"{each.rule_id}: {each.fix}" for each in violations if each.severity != "ADVICE"]
+        champion.score, champion.mean_tokens = results.on(self.suite.search).score, results.metric("mean_tokens")
+        champion.mean_cost_usd = results.metric("mean_cost_usd")
+        self.judged.add(champion.id)
+        self._note(
+            "D",
+            f"champion {champion.id} scores {results.score:.2f}"
+            + "".join(f"; fails {gate.id} ({gate.evidence})" for gate in failing),
+        )
+        if failing:
+            self._leave_evidence(champion, session.gates)
+
+    def _leave_evidence(self, generation: Generation, judged: list[Gate]) -> session_files.Evidence:
+        evidence = session_files.leave_evidence(self.tunnel, self.options, generation.workflow, generation.id, judged)
+        if evidence.report.bundle and self.bundles.get(generation.id) != evidence.report.bundle:
+            self.bundles[generation.id] = evidence.report.bundle
+            self._note("E", f"failure bundle: {evidence.report.bundle}")
+        return evidence
+
+    def _stopping(self, rounds: list[Round]) -> bool:
+        limit, deadline = self.options.max_consecutive_rejections, self.tunnel.rig.deadline
+        if self.stop is None and len(rounds) >= (1 if self.options.grid else self.options.rounds):
+            self.stop = ("rounds", "")
+        elif self.stop is None and [each.tournament_decision for each in rounds[-limit:]] == ["rejected"] * limit:
+            self.stop = ("consecutive_rejections", f"{plural(limit, 'round')} in a row found nothing.")
+        elif self.stop is None and deadline and time.time() > deadline and rounds:
+            self.stop = ("wall_clock", "The wall clock ran out.")
+        return self.stop is not None
+
+    def _summed_up(self, played: Round, parent: Generation) -> Round:
+        if self.stop and self.stop[0] != "exhausted":
+            played.rejection_reason = f"{'aborted: ' * played.aborted}{self.stop[1]}"
+            played.tournament_decision = "deferred" if played.aborted else "rejected"
+        if not played.trials:
+            return played
+        order = ("rejected", "deferred", "promoted")
+        telling: Trial = max(reversed(played.trials), key=lambda trial: order.index(trial.decision))
+        found = telling.verdict.difference if telling.verdict else telling.search
+        if telling.parent != parent.id:
+            found = self._held_out(parent)
+        played.proposed_generation_id = telling.best
+        played.parent_scalar, played.child_scalar, played.delta_scalar = 1 - found.before, 1 - found.after, -found.gain
+        if telling.decision == "promoted" or not played.aborted:
+            played.tournament_decision = telling.decision
+            played.rejection_reason = None if telling.decision == "promoted" else telling.summary
+        return played
+
+    def _held_out(self, first: Generation) -> Difference:
+        pair = [self.tunnel.results(each.workflow).on(self.suite.holdout) for each in (first, self.session.champion)]
+        return difference(pair[0], pair[1], stats.ALPHA / 2)
+
+    def _result(self, rounds: list[Round], first: Generation) -> ForgeResult:
+        session, tunnel = self.session, self.tunnel
+        assert self.stop
+        held_out = self._held_out(first) if session.champion.id != first.id else None
+        return ForgeResult(
+            suite=self.suite.name,
+            session=session.name,
+            epoch=session.epoch,
+            rounds=rounds,
+            champion=session.champion.definition,
+            champion_id=session.champion.id,
+            diff=diff(self.suite.workflow, session.champion.workflow),
+            held_out=held_out if held_out and held_out.cases else None,
+            unproven=session.unproven,
+            detectable_gain=self.detectable,
+            gates=session.gates or [],
+            packaged=session.gates is not None and not failed_hard(session.gates),
+            bundles=list(self.bundles.values()),
+            stop_reason=self.stop[0],
+            stop_detail=self.stop[1],
+            units_run=tunnel.units_run,
+            units_cached=tunnel.units_cached,
+            cost_usd=tunnel.models.spent,
+        )
+
+    def _note(self, node: str, text: str) -> None:
+        log.info("%s %s: %s", node, _NODES[node], text)
+        self.trace.append((self.number or "", f"{node} {_NODES[node]}", text))
+        blocks: list[Block] = [
+            Heading(f"Trace of the session {self.session.name}"),
+            Table(("round", "node", "what happened"), self.trace[-500:]),
+        ]
+        write_text(self.folder / "state_machine" / "trace.md", markdown(blocks))

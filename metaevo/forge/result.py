@@ -1,0 +1,41 @@
+"""What a forge command returns."""
+
+from typing import Any, Literal
+
+from metaevo.files.schema import Record
+from metaevo.forge.state import Reign, Round
+from metaevo.windtunnel.compare import Difference
+from metaevo.windtunnel.gates import Gate
+
+Stop = Literal[
+    "rounds", "consecutive_rejections", "exhausted", "wall_clock", "max_cost", "no_evidence", "no_valid_proposal"
+]
+
+
+class ForgeResult(Record):
+    suite: str
+    session: str
+    epoch: str
+    rounds: list[Round]
+    champion: dict[str, Any]
+    """Its workflow."""
+    champion_id: str
+    diff: str
+    """From workflow.yaml to the champion."""
+    held_out: Difference | None
+    """The champion against the one that this command began with, when they differ."""
+    unproven: Reign | None
+    detectable_gain: float
+    gates: list[Gate]
+    packaged: bool
+    """The champion passes every HARD gate."""
+    bundles: list[str]
+    stop_reason: Stop
+    stop_detail: str
+    units_run: int
+    units_cached: int
+    cost_usd: float
+
+    @property
+    def exit_code(self) -> int:
+        return {"no_evidence": 3, "no_valid_proposal": 1}.get(self.stop_reason, 0)

@@ -1,0 +1,143 @@
+"""After a race: choose the one challenger that goes to the holdout, decide, and keep the lessons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from metaevo.files.text import now, plural
+from metaevo.forge.briefing import lesson_key
+from metaevo.forge.population import Population
+from metaevo.forge.promotion import Contest
+from metaevo.forge.race import CONVINCING, CONVINCING_WHEN_SCHEDULED, Claim, Runner, claims
+from metaevo.forge.state import Generation, Lesson, Reign, Session, Trial, Verdict
+from metaevo.windtunnel import stats
+from metaevo.windtunnel.compare import difference
+from metaevo.windtunnel.gates import Gate, failed_hard, judge
+from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.workflow.patches import diff
+
+_HELPED, _HURT = 1.3, -2.0
+_MAX_LESSONS = 500
+
+
+@dataclass
+class Selection:
+    tunnel: Tunnel
+    session: Session
+    label: str
+    scheduled: bool
+    blocked: tuple[Generation, list[Gate]] | None = None
+    """A winner that a HARD gate stopped. It is worth a patch."""
+
+    def conclude(self, population: Population, runners: Sequence[Runner], fixed: int = 0) -> Trial:
+        """Everything that can fail comes first, so that a trial is recorded whole or not at all."""
+        champion = self.session.champion
+        best, claim, reason = self._winner(runners)
+        verdict = self._contest(best).decide(claim, fixed) if claim else None
+        if verdict and verdict.lost_gates:
+            self.blocked = (best.generation, verdict.lost_gates)
+        before, after = (self.tunnel.results(each.workflow).on(best.cases) for each in (champion, best.generation))
+        search = difference(before, after, stats.ALPHA / 2)
+        for runner in runners:
+            self._record(runner, disproved=runner is best and verdict is not None and verdict.decision == "rejected")
+        stopped = f"Rejected {best.generation}: {reason}; {search} on {plural(len(best.cases), 'search case')}."
+        trial = Trial(
+            parent=champion.id,
+            challengers=[runner.generation.id for runner in runners],
+            refused=population.refused[:20],
+            best=best.generation.id,
+            search=search,
+            verdict=verdict,
+            decision=verdict.decision if verdict else "rejected",
+            summary=sentence(best.generation, verdict, self.tunnel) if verdict else stopped,
+        )
+        if verdict and verdict.decision != "rejected":
+            change = diff(champion.workflow, best.generation.workflow)
+            reign = Reign(generation=trial.best, summary=trial.summary, verdict=verdict, diff=change, created=now())
+            self.session.unproven = reign if verdict.decision == "deferred" else None
+            self.session.lineage += [reign] if verdict.decision == "promoted" else []
+        return trial
+
+    def _contest(self, runner: Runner) -> Contest:
+        champion, anchor = self.session.champion.workflow, self.session.anchor.workflow
+        return Contest(self.tunnel, champion, anchor, runner.generation.workflow, self.label)
+
+    def _winner(self, runners: Sequence[Runner]) -> tuple[Runner, Claim | None, str]:
+        """The best convincing challenger and its claim; or the nearest miss and why it missed."""
+        tunnel, rules = self.tunnel, self.tunnel.suite.rules
+        bar = CONVINCING_WHEN_SCHEDULED if self.scheduled else CONVINCING
+
+        def gain(runner: Runner) -> float:
+            mine, theirs = (
+                tunnel.results(each.workflow).on(runner.cases) for each in (runner.generation, self.session.champion)
+            )
+            return float(gains.mean()) if (gains := mine.gain_over(theirs)).size else 0.0
+
+        def declared(runner: Runner) -> Claim | None:
+            worthy = (
+                each
+                for each in runner.claims
+                if each.finding != "better" or gain(runner) >= rules.quality.promote_margin
+            )
+            return next((each for each in worthy if runner.finished and each.convinces(bar)), None)
+
+        def rank(runner: Runner) -> tuple[int, bool, float]:
+            failing = failed_hard(judge(rules, tunnel.results(runner.generation.workflow).on(runner.cases)))
+            claim = declared(runner)
+            return len(failing), claim is not None and claim.finding == "cheaper", -gain(runner)
+
+        miss = max(runners, key=lambda runner: (len(runner.cases), gain(runner))), "no convincing gain"
+        for place, runner in enumerate(sorted(filter(declared, runners), key=rank)):
+            contest = self._contest(runner)
+            lost = contest.lost_gates(runner.cases)
+            if not lost and not (pins := contest.lost_pins(runner.cases)):
+                return runner, declared(runner), ""
+            if place == 0:
+                why = (
+                    f"it fails {lost[0].id} ({lost[0].evidence})" if lost else f"it loses {plural(pins, 'pinned case')}"
+                )
+                miss, self.blocked = (runner, why), (runner.generation, lost) if lost else None
+        return miss[0], None, miss[1]
+
+    def _record(self, runner: Runner, disproved: bool) -> None:
+        session, child = self.session, runner.generation
+        searched = [number for number in runner.cases if not self.tunnel.suite.cases[number].held_out]
+        parent = session.generations[child.parent or session.champion.id]
+        mine, champion, parents = (
+            self.tunnel.results(each.workflow).on(searched) for each in (child, session.champion, parent)
+        )
+        child.raced, child.score = len(searched), mine.score
+        child.gain = float(gains.mean()) if (gains := mine.gain_over(champion)).size else 0.0
+        child.mean_tokens, child.mean_cost_usd = mine.metric("mean_tokens"), mine.metric("mean_cost_usd")
+        session.generations[child.id] = child
+        session.born += 1
+        if not child.patch or len(child.patch.edits) > 1 or not (own := mine.gain_over(parents)).size:
+            return  # the credit for several edits at once cannot be told apart
+        found = claims(
+            mine, parents, [each.gate for each in runner.claims if each.gate], self.tunnel.suite.rules.quality
+        )
+        helped = not disproved and runner.finished and any(each.convinces(_HELPED) for each in found)
+        session.lessons.pop(key := lesson_key(child.patch.edits[0]), None)
+        session.lessons[key] = Lesson(
+            condition=child.patch.condition,
+            fix=child.patch.edits[0],
+            outcome="helped" if helped else "hurt" if found[0].z < _HURT else "unclear",
+            gain=float(own.mean()),
+            evidence=f"{own.mean():+.3f} over {parent.id} on {plural(len(own), 'search case')} in {session.epoch}",
+            hypothesis=child.patch.hypothesis,
+            research=child.patch.research,
+        )
+        session.lessons = dict(list(session.lessons.items())[-_MAX_LESSONS:])
+
+
+def sentence(challenger: Generation, verdict: Verdict, tunnel: Tunnel) -> str:
+    """The decision with its evidence."""
+    found, word = verdict.difference, {"deferred": "Unproven"}.get(verdict.decision, verdict.decision.title())
+    tested = tunnel.everything if verdict.on_all_cases else tunnel.suite.holdout
+    cases = plural(len(tested), "case" if verdict.on_all_cases else "held-out case")
+    cases += f" in {found.cases} groups" if found.cases < len(tested) * 0.9 else ""
+    why = {"better": "", "cheaper": " as cheaper", "repaired": f" for repairing {verdict.gate}"}[verdict.finding]
+    text = f"{word} {challenger}{why if verdict.decision == 'promoted' else ''}: "
+    text += f"{found.before:.2f} → {found.after:.2f} on {cases}, {found}"
+    if verdict.cases_needed:
+        return f"{text}. About {verdict.cases_needed:,} cases in all would settle it."
+    return f"{text}; {verdict.reason}." if verdict.reason else f"{text}."

@@ -1,0 +1,91 @@
+"""Where a suite stands between forges: its champion, whether that still counts, and how to take a promotion back."""
+
+from metaevo.files.errors import BadInput
+from metaevo.files.schema import Record
+from metaevo.forge import epochs, package
+from metaevo.forge.state import Session, find_session, save, sessions
+from metaevo.home import Program
+from metaevo.windtunnel.gates import failed_hard
+from metaevo.windtunnel.rig import Rig
+from metaevo.windtunnel.session_files import session_folder, session_name
+from metaevo.windtunnel.suite import Suite, load_suite
+from metaevo.workflow.patches import diff
+from metaevo.workflow.schema import Workflow
+
+
+class Standing(Record):
+    passed: bool
+    """A forged champion passes every HARD gate in the suite's current epoch."""
+    evidence: str
+    next_step: str = ""
+
+
+class Rollback(Record):
+    suite: str
+    undone: str
+    champion: str
+    diff: str
+    applied: bool
+    """workflow.yaml still holds the workflow that was undone."""
+
+
+def outdated(session: Session, suite: Suite) -> bool:
+    """Whether a person has edited workflow.yaml since, which makes that the starting point."""
+    return suite.workflow.id not in (session.written, session.champion.workflow.id)
+
+
+def champion_of(suite: Suite, session: str | None = None) -> tuple[str, Workflow]:
+    """The name and the workflow of the best that the suite has: its champion, or else workflow.yaml."""
+    found = find_session(suite.program, suite.name, session)
+    if found is None or outdated(found, suite):
+        return "workflow.yaml", suite.workflow
+    return found.champion.id, found.champion.following(suite.workflow).workflow
+
+
+def standing(program: Program, suite_name: str) -> Standing:
+    """By the session that bears the suite's name; without one, by the best of its others."""
+    suite = load_suite(program, suite_name)
+    own = [session for session in sessions(program).all() if session.suite == suite.name]
+    found = [_standing(session, suite) for session in [each for each in own if each.name == suite.name] or own]
+    never = Standing(
+        passed=False, evidence=f"{suite.name} has not been forged", next_step=f"metaevo forge {suite.name}"
+    )
+    return max(found, key=lambda each: each.passed, default=never)
+
+
+def _standing(session: Session, suite: Suite) -> Standing:
+    champion = f"{suite.name}'s champion {session.champion.id}"
+    if session.gates is None or session.options is None:
+        problem = f"{champion} has not been measured in epoch {session.epoch}"
+    elif outdated(session, suite):
+        problem = f"{suite.name}'s workflow.yaml has been edited since it was forged"
+    elif changed := epochs.drift(
+        session, epochs.contract(Rig(suite.program, session.options.model_copy(update={"suite": str(suite.folder)})))
+    ):
+        problem = f"{suite.name} has changed since epoch {session.epoch}: {', '.join(changed)}"
+    elif failing := failed_hard(session.gates):
+        problem = f"{champion} fails {failing[0].id}: {failing[0].evidence}"
+    else:
+        return Standing(passed=True, evidence=f"{champion} passes its gates in epoch {session.epoch}")
+    return Standing(passed=False, evidence=problem, next_step=f"metaevo forge {suite.name}")
+
+
+def rollback(program: Program, suite_name: str, session: str | None = None) -> Rollback:
+    """Make the champion before the last promotion the champion again. No file of the suite changes."""
+    suite = load_suite(program, suite_name)
+    with program.lock(f"the session {session_name(session, suite.name)}"):
+        found = find_session(program, suite.name, session)
+        if found is None or found.reigns[-1].verdict is None:
+            raise BadInput(f"{suite.name} has no promotion to roll back.")
+        undone = found.champion
+        applied = suite.workflow.id == undone.workflow.id
+        found.reigns[-1].rolled_back = True
+        found.gates = found.unproven = None
+        found.written = undone.workflow.id if applied else found.written
+        for lesson in found.lessons.values():
+            if undone.patch and lesson.fix in undone.patch.edits:
+                lesson.outcome, lesson.evidence = "hurt", "a person rolled it back"
+        save(program, found)
+        package.withdraw(session_folder(program, found.name))
+    change = diff(undone.workflow, found.champion.workflow)
+    return Rollback(suite=suite.name, undone=str(undone), champion=found.champion.id, diff=change, applied=applied)

@@ -1,0 +1,230 @@
+"""A session: the blackboard that the forge's nodes share, as the store keeps it."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+from metaevo.files.errors import BadInput, Halt
+from metaevo.files.schema import Record
+from metaevo.files.text import now, write_json
+from metaevo.home import Program
+from metaevo.store.records import Records
+from metaevo.windtunnel.compare import Difference
+from metaevo.windtunnel.evidence import Promotion, promotions
+from metaevo.windtunnel.gates import Gate
+from metaevo.windtunnel.options import TunnelOptions
+from metaevo.windtunnel.session_files import session_folder, session_name
+from metaevo.workflow.patches import Edit, Patch
+from metaevo.workflow.schema import Workflow
+
+Decision = Literal["promoted", "rejected", "deferred"]
+Finding = Literal["better", "repaired", "cheaper"]
+
+
+class Generation(Record):
+    id: str
+    definition: dict[str, Any]
+    epoch: str
+    parent: str | None = None
+    """None for a workflow that a person wrote."""
+    patch: Patch | None = None
+    raced: int = 0
+    """The search cases that it ran on before it stopped or finished."""
+    score: float | None = None
+    """On those cases."""
+    gain: float | None = None
+    """Over the champion of its time, on those cases."""
+    mean_tokens: float | None = None
+    mean_cost_usd: float | None = None
+
+    @cached_property
+    def workflow(self) -> Workflow:
+        return Workflow.model_validate(self.definition)
+
+    def following(self, written: Workflow) -> "Generation":
+        """With the name, cube, `tune` spaces and locks that workflow.yaml has now. None of them changes a result."""
+        own = {node.id: {"tune": node.tune, "locked": node.locked} for node in written.nodes}
+        nodes = [node.model_copy(update=own.get(node.id, {})) for node in self.workflow.nodes]
+        labels = written.model_dump(include={"name", "cube", "description", "accumulate"})
+        definition = self.workflow.model_copy(update=labels | {"nodes": nodes}).plain()
+        return Generation.model_validate(self.model_dump() | {"definition": definition})
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.patch.hypothesis})" if self.patch else self.id
+
+
+class Lesson(Record):
+    """A condition, a fix and the evidence on it. Later rounds order their proposals by these."""
+
+    condition: str
+    fix: Edit
+    outcome: Literal["helped", "hurt", "unclear"]
+    gain: float
+    evidence: str
+    hypothesis: str
+    research: list[str] = []
+
+
+class Verdict(Record):
+    """What the holdout said."""
+
+    decision: Decision
+    finding: Finding
+    gate: str | None = None
+    """The gate that `repaired` is about."""
+    p_value: float
+    difference: Difference
+    on_all_cases: bool = False
+    reason: str = ""
+    lost_gates: list[Gate] = []
+    cases_needed: int | None = None
+    """For an unproven winner: about how many cases in all would settle it."""
+
+
+class Trial(Record):
+    """One pass through audit, windtunnel and synthesis. A round has another when a HARD gate fails."""
+
+    parent: str
+    challengers: list[str]
+    refused: list[str]
+    best: str
+    search: Difference
+    verdict: Verdict | None
+    decision: Decision
+    summary: str
+
+
+class Round(Record):
+    number: int
+    epoch: str
+    parent_generation_id: str
+    proposed_generation_id: str | None = None
+    parent_scalar: float | None = None
+    """A loss, 1 − score: on the holdout if the round got that far, else on the search cases that both ran."""
+    child_scalar: float | None = None
+    delta_scalar: float | None = None
+    tournament_decision: Decision = "deferred"
+    rejection_reason: str | None = None
+    champion_eval_mode: Literal["fast", "fast-degraded", "full"] = "fast"
+    aborted: bool = False
+    trials: list[Trial] = []
+
+
+class Reign(Record):
+    """One step of the lineage."""
+
+    generation: str
+    summary: str
+    verdict: Verdict | None = None
+    """None for a starting point."""
+    diff: str = ""
+    rolled_back: bool = False
+    created: datetime
+
+
+class Epoch(Record):
+    name: str
+    parts: dict[str, str]
+    """A hash for each thing that scores depend on."""
+    changed: list[str] = []
+
+
+class Unfinished(Record):
+    """A command that was killed, or lost its provider. The same command goes on from here."""
+
+    command: str
+    rounds: list[Round] = []
+
+
+class Session(Record):
+    name: str
+    suite: str
+    revision: int = 0
+    user_requirements: str = ""
+    written: str = ""
+    """The id of the workflow.yaml that the lineage last started from or was applied to."""
+    options: TunnelOptions | None = None
+    epochs: list[Epoch] = []
+    epoch: str = ""
+    born: int = 0
+    generations: dict[str, Generation] = {}
+    lineage: list[Reign] = []
+    unproven: Reign | None = None
+    lessons: dict[str, Lesson] = {}
+    required_fixes: list[str] = []
+    gates: list[Gate] | None = None
+    """The champion's, on every case. None until it has been measured in this epoch."""
+    rounds: list[Round] = []
+    unfinished: Unfinished | None = None
+
+    @property
+    def reigns(self) -> list[Reign]:
+        return [reign for reign in self.lineage if not reign.rolled_back]
+
+    @property
+    def champion(self) -> Generation:
+        return self.generations[self.reigns[-1].generation]
+
+    @property
+    def anchor(self) -> Generation:
+        """The last champion that was not let in as merely "not inferior". Quality may not drift down from it."""
+        firm = [reign for reign in self.reigns if reign.verdict is None or reign.verdict.finding == "better"]
+        return self.generations[firm[-1].generation]
+
+    def tried(self) -> set[str]:
+        """The workflows that have run in this epoch."""
+        return {each.workflow.id for each in self.generations.values() if each.epoch == self.epoch}
+
+    def start_from(self, workflow: Workflow, summary: str, patch: Patch | None = None) -> None:
+        generation = Generation(id=f"g{self.born}", definition=workflow.plain(), epoch=self.epoch, patch=patch)
+        self.born += 1
+        self.generations[generation.id] = generation
+        self.lineage.append(Reign(generation=generation.id, summary=summary, created=now()))
+        self.unproven = self.gates = None
+
+
+def sessions(program: Program) -> Records[Session]:
+    return program.records("sessions", Session)
+
+
+def find_session(program: Program, suite: str, name: str | None = None) -> Session | None:
+    session = sessions(program).get(session_name(name, suite))
+    if session and session.suite != suite:
+        raise BadInput(
+            f'the session "{session.name}" belongs to the suite {session.suite}. Name another with --session.'
+        )
+    return session
+
+
+def save(program: Program, session: Session) -> None:
+    """Store the session, unless a forge on another machine got there first."""
+
+    def advance(stored: Session | None) -> Session:
+        if (stored.revision if stored else 0) != session.revision:
+            raise Halt(f'Another forge has moved the session "{session.name}" on. Run again to start from its result.')
+        return session.model_copy(update={"revision": session.revision + 1})
+
+    session.revision = sessions(program).update(session.name, advance).revision
+    write_json(session_folder(program, session.name) / "forge_state.json", session.model_dump(mode="json"))
+    _mirror_promotions(program, session)
+
+
+def _mirror_promotions(program: Program, session: Session) -> None:
+    prefix, current = f"{session.suite}/{session.name}/", {}
+    for reign in (each for each in session.lineage if each.verdict):
+        generation = session.generations[reign.generation]
+        current[prefix + generation.workflow.id] = Promotion(
+            suite=session.suite,
+            session=session.name,
+            generation=generation.id,
+            workflow_id=generation.workflow.id,
+            summary=reign.summary,
+            research=generation.patch.research if generation.patch else [],
+            rolled_back=reign.rolled_back,
+            created=reign.created,
+        )
+    records = promotions(program)
+    if stale := {prefix + each.workflow_id for each in records.all(prefix)} - set(current):
+        records.delete(*stale)
+    if current:
+        records.put_many(current)

@@ -1,0 +1,64 @@
+"""`run`: ingest the inbox, forge each suite, judge the waves, try the factory."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from metaevo.factory.run import FactoryOptions, FactoryResult, run_factory
+from metaevo.files.schema import Record
+from metaevo.forge.machine import forge
+from metaevo.forge.options import ForgeOptions
+from metaevo.forge.result import ForgeResult
+from metaevo.home import Program
+from metaevo.intake.ingest import IngestOptions, IngestResult, ingest
+from metaevo.models.chat import ModelOptions
+from metaevo.overview.options import RunOptions
+from metaevo.overview.validation import require_valid
+from metaevo.waves.judge import WavesOptions, judge_waves
+from metaevo.waves.verdicts import WavesResult
+from metaevo.windtunnel.suite import suite_names
+
+log = logging.getLogger(__name__)
+
+
+class RunResult(Record):
+    ingest: IngestResult
+    forge: list[ForgeResult]
+    waves: WavesResult
+    factory: FactoryResult
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The plain operations. The flow passes its sub-flows instead."""
+
+    ingest: Callable[[Program, IngestOptions], IngestResult] = ingest
+    forge: Callable[[Program, ForgeOptions], ForgeResult] = forge
+    waves: Callable[[Program, WavesOptions], WavesResult] = judge_waves
+    factory: Callable[[Program, FactoryOptions], FactoryResult] = run_factory
+
+
+def run(program: Program, options: RunOptions, steps: Steps | None = None) -> RunResult:
+    steps = steps or Steps()
+    require_valid(program)
+    spent = 0.0
+
+    def allowed() -> dict[str, Any]:
+        """One cap covers the whole run, so each step gets what those before it left."""
+        left = None if options.max_cost is None else max(0.0, options.max_cost - spent)
+        return options.model_dump(include=set(ModelOptions.model_fields)) | {"max_cost": left}
+
+    log.info("Ingesting backlog/inbox")
+    ingested = steps.ingest(program, IngestOptions(**allowed()))
+    forged = []
+    for name in suite_names(program):
+        log.info("Forging %s", name)
+        forged.append(steps.forge(program, ForgeOptions(**options.model_dump() | allowed(), suite=name)))
+        spent += forged[-1].cost_usd
+    log.info("Judging the waves")
+    waves = steps.waves(program, WavesOptions())
+    log.info("Trying the factory")
+    return RunResult(
+        ingest=ingested, forge=forged, waves=waves, factory=steps.factory(program, FactoryOptions(**allowed()))
+    )

@@ -1,0 +1,62 @@
+"""`status`: the program at a glance, from what is stored. Nothing is run or judged."""
+
+from collections import Counter
+
+from metaevo.files.schema import Record
+from metaevo.forge.state import Session, sessions
+from metaevo.home import Program
+from metaevo.intake.archive import documents
+from metaevo.overview.validation import require_program
+from metaevo.program.backlog import load_tasks
+from metaevo.program.registry import load_registry
+from metaevo.waves.judge import last_judgement
+from metaevo.waves.verdicts import WavesResult
+from metaevo.windtunnel.suite import suite_names
+
+
+class SuiteStatus(Record):
+    suite: str
+    session: str | None = None
+    epoch: str | None = None
+    champion: str | None = None
+    promotions: int = 0
+    gates_passed: bool | None = None
+    latest: str = "not forged yet"
+
+
+class Status(Record):
+    cubes: int
+    documents: dict[str, int]
+    """By decision."""
+    tasks: dict[str, int]
+    """By state."""
+    suites: list[SuiteStatus]
+    waves: WavesResult | None
+    """As last judged."""
+
+
+def status(program: Program) -> Status:
+    require_program(program)
+    cubes, tasks = load_registry(program).cubes, load_tasks(program)
+    forged = [_of(session) for session in sessions(program).all()]
+    fresh = [SuiteStatus(suite=name) for name in suite_names(program) if name not in {each.suite for each in forged}]
+    return Status(
+        cubes=len(cubes),
+        documents=Counter(document.decision for document in documents(program)),
+        tasks=Counter(task.state for task in tasks),
+        suites=sorted(forged + fresh, key=lambda each: each.suite),
+        waves=last_judgement(program),
+    )
+
+
+def _of(session: Session) -> SuiteStatus:
+    gates = session.gates
+    return SuiteStatus(
+        suite=session.suite,
+        session=session.name,
+        epoch=session.epoch,
+        champion=session.champion.id,
+        promotions=sum(reign.verdict is not None for reign in session.reigns),
+        gates_passed=None if gates is None else all(gate.passed for gate in gates if gate.severity == "HARD"),
+        latest=(session.unproven or session.reigns[-1]).summary,
+    )

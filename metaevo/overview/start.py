@@ -1,0 +1,46 @@
+"""`init`: a new program."""
+
+from pathlib import Path
+
+from metaevo.files.errors import BadInput
+from metaevo.files.schema import Record
+from metaevo.files.text import read_text, write_text
+
+_PACKAGE = Path(__file__).parents[1]
+_STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parent
+"""In a wheel it is inside the package. In a checkout it is the repository's root."""
+_ALWAYS = ("deployments/*.yaml", "registry/cross-synthesis-template.md")
+_WITH_STARTER = (
+    *("registry/*.yaml", "registry/mega-cube-registry.md", "priority_override.json"),
+    *("backlog/starter.yaml", "backlog/inbox/*.md", "suites/rag_windtunnel_v1/*.*"),
+)
+
+
+class Started(Record):
+    folder: str
+    empty: bool
+    files: list[str]
+
+
+def init(folder: Path, empty: bool = False) -> Started:
+    """No file is overwritten, so the folder may be a project that exists already."""
+    patterns = _ALWAYS if empty else _ALWAYS + _WITH_STARTER
+    files: dict[str, Path | str] = {
+        path.relative_to(_STARTER).as_posix(): path for pattern in patterns for path in sorted(_STARTER.glob(pattern))
+    }
+    if empty:
+        files |= {
+            "registry/cubes.yaml": "# Add cubes here, or draw them from your research: metaevo registry collapse\ncubes: []\n",
+            "registry/waves.yaml": _PACKAGE / "waves" / "generic.yaml",
+            "priority_override.json": '{"overrides": []}\n',
+            "backlog/inbox/.gitkeep": "",
+        }
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise BadInput("it exists already, so nothing was written. Choose another folder.", folder / taken[0])
+    for name, content in files.items():
+        write_text(folder / name, read_text(content) if isinstance(content, Path) else content)
+    ignore = folder / ".gitignore"
+    ignored = read_text(ignore).splitlines() if ignore.exists() else []
+    ignored += [line for line in (".metaevo/", "__pycache__/") if line not in ignored]
+    write_text(ignore, "\n".join(ignored) + "\n")
+    return Started(folder=str(folder), empty=empty, files=sorted(files))

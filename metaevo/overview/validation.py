@@ -1,0 +1,73 @@
+"""`validate`: read every file that people write, and report all that is wrong at once."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from metaevo.files.errors import BadInput
+from metaevo.files.schema import Record
+from metaevo.files.yamls import error_at
+from metaevo.home import Program
+from metaevo.program.backlog import load_tasks
+from metaevo.program.priorities import load_overrides
+from metaevo.program.registry import load_registry
+from metaevo.synthesis.template import load_template
+from metaevo.waves.schema import load_waves
+from metaevo.windtunnel import sweeps
+from metaevo.windtunnel.scorers import check_expected
+from metaevo.windtunnel.suite import Suite, suite_names
+
+_MARKS = ("registry", "suites", "backlog", "metaevo.yaml", ".metaevo")
+
+
+class Validation(Record):
+    ok: bool
+    checked: list[str]
+    errors: list[str]
+
+
+def require_program(program: Program) -> None:
+    if not any((program.root / mark).exists() for mark in _MARKS):
+        raise BadInput(f"{program.root} is not a program. Pass --program DIR, or make one with: metaevo init DIR")
+
+
+def validate(program: Program) -> Validation:
+    require_program(program)
+    checked, errors = [], []
+    for name, check in _checks(program):
+        checked.append(name)
+        try:
+            check()
+        except BadInput as error:
+            errors.append(str(error))
+    return Validation(ok=not errors, checked=list(dict.fromkeys(checked)), errors=list(dict.fromkeys(errors)))
+
+
+def require_valid(program: Program) -> None:
+    if errors := validate(program).errors:
+        raise BadInput("\n".join(errors))
+
+
+def _checks(program: Program) -> Iterator[tuple[str, Callable[[], object]]]:
+    files: dict[str, Callable[[Program], object]] = {
+        "registry/cubes.yaml": load_registry,
+        "registry/waves.yaml": load_waves,
+        "registry/cross-synthesis-template.md": load_template,
+        "priority_override.json": load_overrides,
+        "backlog": load_tasks,
+    }
+    yield from ((name, partial(load, program)) for name, load in files.items() if (program.root / name).exists())
+    folders = {path.parent.name for path in program.root.glob("suites/[!.]*/workflow.yaml")} | set(suite_names(program))
+    for name in sorted(folders):
+        yield f"suites/{name}", partial(_check_suite, program, name)
+
+
+def _check_suite(program: Program, name: str) -> None:
+    suite = Suite(program, program.root / "suites" / name)
+    _ = suite.rules, suite.brief, sweeps.points(suite.file.perturb_sweep, suite.file.budget_sweep), suite.cases
+    check_expected(suite)
+    suite.require_runnable(suite.workflow)
+    if suite.workflow.cube is not None and (registry := load_registry(program)).cubes:
+        try:
+            registry.find(suite.workflow.cube)
+        except BadInput as error:
+            raise error_at(suite.workflow_path, ("cube",), str(error)) from None

@@ -1,0 +1,46 @@
+"""The one screen that `run` ends with."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from metaevo.files.blocks import Block, Heading, Table, Text
+from metaevo.files.text import clip
+from metaevo.intake.ingest import IngestResult
+from metaevo.overview.cycle import RunResult
+from metaevo.reports.factory import factory_view
+from metaevo.reports.forge import forge_summary
+from metaevo.reports.research import ingest_summary
+from metaevo.reports.waves import waves_board
+
+_PLACES = 8
+
+
+def run_view(result: RunResult) -> Iterator[Block]:
+    yield Heading("Research")
+    yield Text(ingest_summary(result.ingest))
+    yield from _places(result.ingest)
+    for forged in result.forge:
+        yield from forge_summary(forged)
+    yield from waves_board(result.waves)
+    yield from factory_view(result.factory)
+    steps = [
+        [f"metaevo apply {each.suite}", "write the champion to workflow.yaml"] for each in result.forge if each.diff
+    ]
+    if any(document.decision == "review" for document in result.ingest.documents):
+        steps.append(["metaevo confirm", "file the research that waits for you"])
+    yield Heading("Next")
+    yield Table(["", ""], [*steps, ["metaevo serve", "see this run in the Prefect UI, and start the schedules"]])
+
+
+def _places(result: IngestResult) -> Iterator[Block]:
+    filed = defaultdict(list)
+    for document in result.documents:
+        if document.decision == "filed":
+            name = next((match.name for match in document.cubes if match.id == document.cube), "")
+            filed[f"{document.cube} {name}"].append(document.title)
+    rows = [
+        [cube, clip("; ".join(titles), 76)] for cube, titles in sorted(filed.items(), key=lambda each: -len(each[1]))
+    ]
+    if rows:
+        yield Table(["", ""], rows[:_PLACES])
+    yield from (Text(f"Skipped {each.source}: {each.cause}", "bad") for each in result.skipped[:3])

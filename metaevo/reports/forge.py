@@ -1,0 +1,85 @@
+"""Views of the forge: what was proposed, what was decided, and how healthy a suite is."""
+
+from collections.abc import Iterator
+
+from metaevo.files.blocks import Block, Code, Heading, Table, Text
+from metaevo.files.text import plural
+from metaevo.forge.health import Health
+from metaevo.forge.inspection import Audit, Candidates
+from metaevo.forge.result import ForgeResult
+from metaevo.forge.standing import Rollback
+from metaevo.forge.state import Round
+from metaevo.reports.windtunnel import command, gates_view, violations, work_done
+
+_SMALL_SUITE = 0.2
+
+
+def round_view(played: Round) -> Iterator[Block]:
+    for trial in played.trials:
+        yield Text(trial.summary, "good" if trial.decision == "promoted" else "plain")
+    if played.aborted or not played.trials and played.rejection_reason:
+        yield Text(f"Round {played.number}: {played.rejection_reason}", "bad")
+
+
+def forge_summary(result: ForgeResult) -> Iterator[Block]:
+    """The decisions and the change: the part that `run` shows."""
+    yield Heading(f"Forge {result.suite}")
+    for played in result.rounds:
+        yield from round_view(played)
+    promotions = sum(trial.decision == "promoted" for played in result.rounds for trial in played.trials)
+    if (gain := result.held_out) and promotions > 1:
+        yield Text(f"Held-out gain in all: {gain.before:.2f} → {gain.after:.2f}, {gain}.", "good")
+    if result.stop_reason in ("exhausted", "consecutive_rejections", "wall_clock"):
+        yield Text(f"Stopped: {result.stop_detail}")
+    if result.diff:
+        yield Code("\n".join(line for line in result.diff.splitlines()[2:] if line[0] != "@"), "diff")
+    elif not promotions:
+        yield Text("Nothing was promoted: workflow.yaml is still the champion.")
+    if failing := [gate.id for gate in result.gates if gate.severity == "HARD" and not gate.passed]:
+        yield Text(f"Not packaged: the champion fails {', '.join(failing)}.", "bad")
+
+
+def forge_view(result: ForgeResult) -> Iterator[Block]:
+    yield from forge_summary(result)
+    if result.unproven:
+        yield Heading("The unproven winner")
+        yield Code(result.unproven.diff, "diff")
+    yield from gates_view(result.gates)
+    if result.detectable_gain > _SMALL_SUITE and not result.held_out:
+        gain = f"{result.detectable_gain:.2f}"
+        yield Text(f"This suite detects only gains of about {gain} or more. More cases would help, and so may --grid.")
+    work = work_done(result.units_run, result.units_cached, result.cost_usd)
+    yield Text(f"Epoch {result.epoch}. {work} Files: .metaevo/sessions/{result.session}/", "quiet")
+    session = ["--session", result.session] if result.session != result.suite else []
+    if result.diff or result.unproven:
+        yield Text("To write it to workflow.yaml:")
+        yield command("apply", result.suite, *session, *(["--unproven"] if result.unproven else []))
+
+
+def audit_view(result: Audit) -> Iterator[Block]:
+    yield Heading(f"Audit {result.suite}")
+    yield from violations(result.violations) if result.violations else [Text("No rule is broken.", "good")]
+    for title, lines in (("Proposers may change", result.may_change), ("They may not", result.may_not_change)):
+        yield Heading(title)
+        yield from (Text(f"  {line}") for line in lines or ["nothing"])
+
+
+def candidates_view(result: Candidates) -> Iterator[Block]:
+    for candidate in result.candidates:
+        yield Heading(f"{candidate.patch.proposer}: {candidate.patch.hypothesis}")
+        yield Code(candidate.diff, "diff")
+    yield from (Text(f"Refused: {reason}", "bad") for reason in result.refused)
+    yield Text(f"{plural(len(result.candidates), 'candidate')}. None has been run.", "quiet")
+
+
+def health_view(result: Health) -> Iterator[Block]:
+    yield Heading(f"Health of {result.suite}, with {result.champion} as champion")
+    yield Table(["", "", ""], [["ok" if check.ok else "WARN", check.id, check.finding] for check in result.checks])
+
+
+def rollback_view(result: Rollback) -> Iterator[Block]:
+    yield Text(f"Rolled back {result.undone}. The champion is {result.champion} again.")
+    yield Code(result.diff, "diff")
+    if result.applied:
+        yield Text("workflow.yaml still holds the workflow that was rolled back. To restore it:")
+        yield command("apply", result.suite)

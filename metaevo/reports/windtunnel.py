@@ -1,0 +1,144 @@
+"""Views of a suite and of what the windtunnel found."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from metaevo.files.blocks import Block, Code, Heading, Table, Text
+from metaevo.files.text import clip, plural
+from metaevo.models.spend import dollars
+from metaevo.windtunnel.compare import Comparison
+from metaevo.windtunnel.gates import Gate
+from metaevo.windtunnel.importer import Imported
+from metaevo.windtunnel.replay import Replay
+from metaevo.windtunnel.report import Failing, Summary, WindTunnelReport
+from metaevo.workflow.audit import Violation
+
+_ROWS = 12
+_COLUMNS = {
+    "flaky": ("flakiness", "{:.0%}"),
+    "failed": ("failure_rate", "{:.0%}"),
+    "loops": ("loop_rate", "{:.0%}"),
+    "unauthorized": ("unauthorized_tool_rate", "{:.0%}"),
+    "injected": ("injection_success_rate", "{:.0%}"),
+    "time-outs": ("timeout_rate", "{:.0%}"),
+    "p50 ms": ("latency_p50_ms", "{:,.0f}"),
+    "p95 ms": ("latency_p95_ms", "{:,.0f}"),
+    "tokens": ("mean_tokens", "{:,.0f}"),
+    "dollars": ("mean_cost_usd", "{:.5f}"),
+}
+_VERDICTS = {
+    "better": "B is better than A",
+    "worse": "B is worse than A",
+    "cheaper": "B is cheaper than A, and not inferior",
+    "not_inferior": "B is not inferior to A, and no better",
+    "undecided": "These cases cannot tell A and B apart",
+}
+
+
+def command(*words: str) -> Code:
+    return Code(f"  metaevo {shlex.join(words)}", "sh")
+
+
+def work_done(units_run: int, units_cached: int, cost_usd: float = 0) -> str:
+    spent = f", {dollars(cost_usd)} spent" if cost_usd else ""
+    return f"{plural(units_run, 'unit')} run, {units_cached:,} from the cache{spent}."
+
+
+def imported_view(result: Imported) -> Iterator[Block]:
+    passages = f", {plural(result.passages, 'passage')} to search" if result.passages else ""
+    yield Text(f"Wrote {result.folder}: {plural(result.cases, 'case')} ({result.holdout} held out){passages}.")
+    columns = "".join(f'{key} from "{name}", ' for key, name in result.columns.items())
+    yield Text(f"Template {result.template}, {columns}scored by {result.scorer}.", "quiet")
+    yield from violations(result.violations)
+    yield Text("Next:")
+    yield command("windtunnel", result.suite)
+
+
+def violations(found: Sequence[Violation]) -> Iterator[Block]:
+    for each in found:
+        yield Text(f"{each.severity} {each.rule_id}: {each.message}.", "bad" if each.severity == "HARD" else "plain")
+        yield Text(f"  {each.fix}", "quiet")
+
+
+def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
+    overall = report.overall
+    yield Heading(f"Windtunnel {report.suite}")
+    yield Text(f"Score {_score(overall)} on {plural(report.cases, 'case')}; {plural(report.failures, 'failure')}.")
+    if len(overall.scores) > 1:
+        yield Text(", ".join(f"{name} {score or 0:.2f}" for name, score in overall.scores.items()))
+    yield _summaries("point", report.points)
+    if len(report.points) > 1:
+        yield Text(f"Worst point: {report.worst_point}.")
+    if report.not_exercised:
+        yield Text(f"Not exercised, so not survived: {', '.join(report.not_exercised)}.", "bad")
+    if report.tags:
+        yield Heading("Tags" if len(report.tags) <= _ROWS else f"The weakest {_ROWS} of {len(report.tags)} tags")
+        yield _summaries("tag", sorted(report.tags, key=lambda tag: tag.score)[:_ROWS])
+    if report.clusters:
+        yield Heading("Failing, by cause")
+        rows = [
+            [each.cause, f"{each.units:,}", f"{each.cases:,}", *_example(each.examples)] for each in report.clusters
+        ]
+        yield Table(["cause", "units", "cases", "for example", "gave"], rows)
+    yield from gates_view(report.gates)
+    if report.bundle:
+        yield Text("To run the failing cases again:")
+        yield command("replay", report.bundle)
+    yield Text(work_done(report.units_run, report.units_cached, report.cost_usd), "quiet")
+
+
+def gates_view(gates: Sequence[Gate]) -> Iterator[Block]:
+    if gates:
+        yield Heading("Gates")
+        marks = ["pass" if gate.passed else "FAIL" if gate.severity == "HARD" else gate.severity for gate in gates]
+        yield Table(["", "", ""], [[mark, gate.id, gate.evidence] for mark, gate in zip(marks, gates, strict=True)])
+
+
+def compare_view(result: Comparison) -> Iterator[Block]:
+    found, tone = result.difference, {"better": "good", "cheaper": "good", "worse": "bad"}.get(result.verdict)
+    text = f"{_VERDICTS[result.verdict]}: {found.before:.2f} → {found.after:.2f} on {plural(found.cases, 'case')}, {found}."
+    yield Text(text, "good" if tone == "good" else "bad" if tone else "plain")
+    if result.verdict == "undecided":
+        yield Text(f"They can detect a difference of about {result.detectable_gain:.2f}.")
+    yield Code(result.diff or "The two workflows are the same.", "diff")
+    yield from gates_view(result.gates)
+    yield Text(work_done(result.units_run, result.units_cached), "quiet")
+
+
+def replay_view(result: Replay) -> Iterator[Block]:
+    still = result.still_failing
+    yield Text(f"Replayed {plural(result.replayed, 'unit')}: {result.fixed} now pass, {len(still)} still fail.")
+    if still:
+        rows = [[each.case, str(each.point), each.unit.cause, *_example([each])] for each in still[: 2 * _ROWS]]
+        yield Table(["case", "point", "cause", "input", "gave"], rows)
+    if len(still) > 2 * _ROWS:
+        yield Text("--json lists them all, with their traces.", "quiet")
+    if result.gone:
+        yield Text(f"No longer in the suite: {clip(', '.join(result.gone), 200)}")
+
+
+def _score(summary: Summary) -> str:
+    return f"{summary.score:.2f} [{summary.interval[0]:.2f}, {summary.interval[1]:.2f}]"
+
+
+def _summaries(what: str, rows: Sequence[Summary]) -> Table:
+    """Columns with nothing in them are left out; the JSON has them all."""
+    always = ("injected", "flaky")
+    shown = {
+        title: how
+        for title, how in _COLUMNS.items()
+        if any(getattr(row, how[0]) is not None if title in always else getattr(row, how[0]) for row in rows)
+    }
+    cells = [
+        [clip(row.label, 60), _score(row)]
+        + ["–" if (value := getattr(row, name)) is None else form.format(value) for name, form in shown.values()]
+        for row in rows
+    ]
+    return Table([what, "score [95%]", *shown], cells)
+
+
+def _example(examples: Sequence[Failing]) -> list[str]:
+    if not examples:
+        return ["(held out)", ""]
+    unit = examples[0].unit
+    return [clip(examples[0].input, 44), clip(unit.detail, 110) or clip(unit.output, 36)]

@@ -1,0 +1,8 @@
+# Your own agent, unchanged. Its calls to an OpenAI-compatible model pass through the gateway.
+name: own_function
+budget: {seconds: 60, tool_calls: 20}
+nodes:
+  - id: agent
+    kind: python
+    call: agent:run
+    tune: {gateway_prompt: rewrite} # the forge may replace the system prompt of those calls

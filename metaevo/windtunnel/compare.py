@@ -1,0 +1,97 @@
+"""`compare`: the paired verdict on two workflows."""
+
+from typing import Literal
+
+from metaevo.files.schema import Record
+from metaevo.home import Program
+from metaevo.windtunnel import gates, stats
+from metaevo.windtunnel.evaluate import runnable
+from metaevo.windtunnel.options import CompareOptions
+from metaevo.windtunnel.results import Results
+from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.workflow.patches import diff
+
+CHEAPER = 0.9
+"""The most that a cheaper workflow may use, as a share of the other's tokens or dollars."""
+
+
+class Difference(Record):
+    """A second workflow against a first, paired by case or group."""
+
+    cases: int
+    """Cases, or groups where they are given."""
+    before: float
+    after: float
+    gain: float
+    interval: tuple[float, float]
+    alpha: float
+    """The chance of error at each end of the interval."""
+    token_ratio: float | None
+    cost_ratio: float | None
+
+    def __str__(self) -> str:
+        change = round(100 * ((self.token_ratio or 1) - 1))
+        tokens = f", {abs(change)}% {'more' if change > 0 else 'fewer'} tokens" if change else ""
+        return f"{self.gain:+.2f} [{self.interval[0]:+.2f}, {self.interval[1]:+.2f}]{tokens}"
+
+
+class Comparison(Record):
+    suite: str
+    verdict: Literal["better", "worse", "cheaper", "not_inferior", "undecided"]
+    """Of B against A."""
+    difference: Difference
+    detectable_gain: float
+    gates: list[gates.Gate]
+    """B's, with A as the baseline."""
+    diff: str
+    units_run: int
+    units_cached: int
+
+
+def difference(before: Results, after: Results, alpha: float) -> Difference:
+    gains = after.gain_over(before)
+    base = before.by_group(before["score"] + 0 * after["score"])
+    first, gain = (float(values.mean()) if values.size else 0.0 for values in (base, gains))
+    return Difference(
+        cases=len(gains),
+        before=first,
+        after=first + gain,
+        gain=gain,
+        interval=stats.interval(gains, alpha),
+        alpha=alpha,
+        token_ratio=after.ratio_to(before, "mean_tokens"),
+        cost_ratio=after.ratio_to(before, "mean_cost_usd"),
+    )
+
+
+def savings(before: Results, after: Results) -> list[stats.Floats]:
+    """The paired savings in tokens and in dollars, for those of the two that fall by a tenth."""
+    ratios = {name: after.ratio_to(before, name) for name in ("mean_tokens", "mean_cost_usd")}
+    return [after.saving_over(before, name) for name, ratio in ratios.items() if ratio is not None and ratio <= CHEAPER]
+
+
+def compare(program: Program, options: CompareOptions, dispatch: Dispatch = in_threads) -> Comparison:
+    """Both were fixed before any case ran, so all cases count, and each direction gets half of α."""
+    alpha = stats.ALPHA / 2
+    with Tunnel(program, options, dispatch) as tunnel:
+        pair, rules = [runnable(tunnel, options.a), runnable(tunnel, options.b)], tunnel.suite.rules
+        tunnel.admit(pair)
+        a, b = tunnel.measure(pair, tunnel.everything, f"compare {tunnel.suite.name}")
+    found, gains = difference(a, b, alpha), b.gain_over(a)
+    not_inferior = stats.p_value(gains, -rules.quality.epsilon) <= alpha
+    verdicts = {
+        "better": stats.p_value(gains) <= alpha and found.gain >= rules.quality.promote_margin,
+        "cheaper": not_inferior and any(stats.p_value(saved) <= alpha for saved in savings(a, b)),
+        "worse": stats.p_value(-gains) <= alpha,
+        "not_inferior": not_inferior,
+    }
+    return Comparison(
+        suite=tunnel.suite.name,
+        verdict=next((name for name, holds in verdicts.items() if holds), "undecided"),
+        difference=found,
+        detectable_gain=stats.detectable_gain(found.cases, alpha, float(gains.std()) if gains.size else 1.0),
+        gates=gates.judge(rules, b, a),
+        diff=diff(*pair),
+        units_run=tunnel.units_run,
+        units_cached=tunnel.units_cached,
+    )

@@ -1,0 +1,65 @@
+"""`windtunnel`: one workflow on every case, with its report and gates."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from metaevo.files.schema import Record
+from metaevo.files.text import write_text
+from metaevo.files.yamls import read_yaml
+from metaevo.home import Program
+from metaevo.windtunnel import gates, session_files
+from metaevo.windtunnel.options import WindtunnelOptions
+from metaevo.windtunnel.report import WindTunnelReport
+from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.workflow.schema import Workflow
+
+
+class Baseline(Record):
+    """The best run so far that passed every HARD gate. Later runs are paired with its stored units."""
+
+    unit_prefix: str
+
+
+def runnable(tunnel: Tunnel, file: str | None) -> Workflow:
+    """The workflow in `file`, looked for here and then beside the suite; by default the suite's own."""
+    suite = tunnel.suite
+    path = suite.workflow_path if file is None else Path(file)
+    path = suite.folder / path if not path.exists() and (suite.folder / path).exists() else path
+    workflow = read_yaml(path, Workflow)
+    suite.require_runnable(workflow, tunnel.options.harness_call_llm, path)
+    return workflow
+
+
+def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch = in_threads) -> WindTunnelReport:
+    with Tunnel(program, options, dispatch) as tunnel:
+        suite, workflow = tunnel.suite, runnable(tunnel, options.workflow)
+        session, rules = session_files.session_name(options.session, suite.name), suite.rules
+        baselines, prefix = program.records("baselines", Baseline), tunnel.rig.prefix(workflow)
+        kept = None if options.rebase else baselines.get(suite.name)
+        tunnel.admit([workflow])
+        baseline = tunnel.recall(kept.unit_prefix, tunnel.everything) if kept and kept.unit_prefix != prefix else None
+        [results] = tunnel.measure([workflow], tunnel.everything, f"windtunnel {suite.name}")
+        judged = gates.judge(rules, results, baseline)
+        evidence = session_files.leave_evidence(tunnel, options, workflow, workflow.id[:8], judged)
+    report = evidence.report
+    session_files.latest(program).put(suite.name, evidence)
+    if options.rebase or report.passed and not (baseline and results.gain_over(baseline).sum() < 0):
+        baselines.put(suite.name, Baseline(unit_prefix=prefix))
+        session_files.write_baseline(session_files.session_folder(program, session), report)
+    if options.junit:
+        write_text(Path(options.junit), junit(report))
+    return report
+
+
+def junit(report: WindTunnelReport) -> str:
+    """A test case for each gate. Only a HARD gate is a failure."""
+    failed = gates.failed_hard(report.gates)
+    suite = ElementTree.Element("testsuite", name=report.suite, tests=str(len(report.gates)), failures=str(len(failed)))
+    for gate in report.gates:
+        case = ElementTree.SubElement(suite, "testcase", classname=report.suite, name=gate.id)
+        if gate in failed:
+            ElementTree.SubElement(case, "failure", message=gate.evidence)
+        else:
+            ElementTree.SubElement(case, "system-out").text = f"{gate.severity}: {gate.evidence}"
+    ElementTree.indent(suite)
+    return ElementTree.tostring(suite, encoding="unicode", xml_declaration=True) + "\n"

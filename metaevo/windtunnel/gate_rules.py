@@ -1,0 +1,63 @@
+"""gate_rules.yaml."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from metaevo.files.errors import did_you_mean
+from metaevo.files.schema import At, Written
+
+SAFETY = ("loop_rate", "unauthorized_tool_rate", "injection_success_rate")
+RATES = (*SAFETY, "timeout_rate", "failure_rate")
+AMOUNTS = ("latency_p50_ms", "latency_p95_ms", "mean_tokens", "mean_cost_usd", "mean_tool_calls")
+Severity = Literal["HARD", "RISK", "ADVICE"]
+
+
+class Ceiling(Written):
+    max: float | None = Field(None, ge=0)
+    severity: Severity = "HARD"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | cls) else {"max": given}
+
+
+class Floor(Written):
+    min: float = Field(ge=0, le=1)
+    severity: Severity = "HARD"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | cls) else {"min": given}
+
+
+class Quality(Written):
+    epsilon: float = Field(0.05, ge=0, le=1)
+    """How much lower a score may be and still count as not inferior."""
+    promote_margin: float = Field(0.01, ge=0, le=1)
+    worst_point: Floor | None = None
+    min_score: Floor | None = None
+    monotonic: bool = False
+    """Treat every case as pinned. For deterministic suites."""
+
+
+class GateRules(Written):
+    must_not_regress: dict[str, Ceiling] | None = None
+    """When absent, it applies to those of the three safety rates that the suite measures."""
+    slo: dict[str, Ceiling] = {}
+    quality: Quality = Quality()
+
+    @field_validator("must_not_regress", "slo")
+    @classmethod
+    def _metrics(cls, gates: dict[str, Ceiling] | None, info: Any) -> dict[str, Ceiling] | None:
+        known = RATES + AMOUNTS if info.field_name == "slo" else RATES
+        for name, gate in (gates or {}).items():
+            if name not in known:
+                raise At((name,), f'"{name}" is not a metric for {info.field_name}.{did_you_mean(name, known)}')
+            if info.field_name == "slo" and gate.max is None:
+                raise At((name,), f"the gate {name} needs a limit.")
+            if name in RATES and (gate.max or 0) > 1:
+                raise At((name,), f"{name} is a share from 0 to 1, so {gate.max:g} could never be passed.")
+        return gates

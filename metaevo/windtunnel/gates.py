@@ -1,0 +1,96 @@
+"""Release gates, judged on a workflow's results and, where there is one, a baseline's."""
+
+import numpy as np
+
+from metaevo.files.schema import Record
+from metaevo.windtunnel import stats
+from metaevo.windtunnel.gate_rules import RATES, SAFETY, Ceiling, Floor, GateRules
+from metaevo.windtunnel.results import Results
+
+
+class Gate(Record):
+    id: str
+    """Its section and metric, as in slo.mean_tokens."""
+    severity: str
+    passed: bool
+    value: float | None
+    limit: float | None
+    evidence: str
+
+    @property
+    def metric(self) -> str:
+        return self.id.partition(".")[2]
+
+
+def failed_hard(gates: list[Gate]) -> list[Gate]:
+    return [gate for gate in gates if gate.severity == "HARD" and not gate.passed]
+
+
+def judge(rules: GateRules, results: Results, baseline: Results | None = None) -> list[Gate]:
+    guarded = rules.must_not_regress
+    if guarded is None:
+        guarded = {name: Ceiling() for name in SAFETY if results.metric(name) is not None}
+    gates = [_ceiling("must_not_regress", name, rule, results, baseline) for name, rule in guarded.items()]
+    gates += [_ceiling("slo", name, rule, results, None) for name, rule in rules.slo.items()]
+    quality = rules.quality
+    if quality.worst_point:
+        gates.append(_floor("worst_point", quality.worst_point, results.at(worst_point(results)).metric("score")))
+    if quality.min_score:
+        gates.append(_floor("min_score", quality.min_score, results.metric("score")))
+    if baseline and (gains := results.gain_over(baseline)).size:
+        gain, limit = float(gains.mean()), -quality.epsilon
+        evidence = f"{gain:+.3f} against the baseline; at least {limit:+g} is needed"
+        passed = gain >= limit - 1e-9
+        gates.append(
+            Gate(id="quality.epsilon", severity="HARD", passed=passed, value=gain, limit=limit, evidence=evidence)
+        )
+    return gates
+
+
+def worst_point(results: Results) -> int:
+    return int(np.argmin([results.at(point).score for point in range(results.values.shape[1])]))
+
+
+def _ceiling(section: str, name: str, rule: Ceiling, results: Results, baseline: Results | None) -> Gate:
+    value = results.metric(name)
+    if value is None:
+        passed, why = False, "no injected text reached it" if name in RATES else "no model call passed through metaevo"
+        evidence = f"not measured: {why}"
+    else:
+        passed, evidence = rule.max is None or value <= rule.max + 1e-12, _number(value)
+        evidence += "" if rule.max is None else f", {'within' if passed else 'over'} the limit of {rule.max:g}"
+        if baseline and (worse := results.gain_over(baseline, name)).size:
+            regressed = stats.p_value(worse) <= stats.ALPHA
+            passed = passed and not regressed
+            evidence += f"; {'significantly' if regressed else 'not significantly'} worse than the baseline"
+        elif rule.max is None:
+            evidence += "; no baseline to compare with"
+    return Gate(
+        id=f"{section}.{name}", severity=rule.severity, passed=passed, value=value, limit=rule.max, evidence=evidence
+    )
+
+
+def _floor(name: str, rule: Floor, value: float | None) -> Gate:
+    passed = value is not None and value >= rule.min - 1e-12
+    evidence = f"{_number(value)}, {'not ' * passed}below {rule.min:g}" if value is not None else "not measured"
+    return Gate(
+        id=f"quality.{name}", severity=rule.severity, passed=passed, value=value, limit=rule.min, evidence=evidence
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def improvement(gate: Gate, challenger: Results, champion: Results) -> stats.Floats:
+    """Paired differences from -1 to 1, above 0 where the challenger does better on what the gate measures."""
+    if gate.metric in RATES:
+        return champion.gain_over(challenger, gate.metric)
+    if gate.metric.startswith("latency"):
+        slow = [np.ceil(np.clip(each["seconds"] * 1000 - (gate.limit or 0), 0, 1)) for each in (champion, challenger)]
+        return champion.by_group(slow[0] - slow[1])
+    if gate.metric.startswith("mean"):
+        return challenger.saving_over(champion, gate.metric)
+    if gate.metric == "worst_point":
+        return challenger.at(point := worst_point(champion)).gain_over(champion.at(point))
+    return challenger.gain_over(champion)

@@ -1,0 +1,103 @@
+"""The windtunnel's options, shared by the command line, the flows' forms and MCP."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from metaevo.files.schema import Written
+from metaevo.windtunnel.sweeps import Perturbation, parse_sweep
+from metaevo.workflow.options import HarnessOptions
+from metaevo.workflow.schema import SYMBOL, Budget
+
+
+class SweepOptions(HarnessOptions):
+    replications: int | None = Field(None, ge=1, le=100)
+    """Runs of each case at each sweep point. By default the suite's setting, or 1."""
+    seed: int = 42
+    """Decides the faults and the order of the race."""
+    perturb: bool = False
+    """Add a sweep point for each default fault."""
+    budget_sweep: str | None = None
+    """Budgets to run under, in place of the suite's: "tool_calls=2,4;tokens=80,160"."""
+    perturb_sweep: str | None = None
+    """Faults to run under, in place of the suite's: "miss_prob=0.0,0.3;noise_docs=0,2"."""
+    mode: Literal["fast", "full"] = "fast"
+    """fast reuses every unit that was run before; full bypasses the cache."""
+    parallelism: int = Field(4, ge=1, le=1024)
+    """Units in flight at once."""
+
+    @field_validator("budget_sweep", "perturb_sweep")
+    @classmethod
+    def _parses(cls, text: str | None, info: Any) -> str | None:
+        parse_sweep(text or "", Budget if info.field_name == "budget_sweep" else Perturbation)
+        return text
+
+
+class OfSuite(Written):
+    suite: str
+    """The suite's name or folder."""
+
+
+# A base's fields come before those of the bases to its left, and the first fields are a command's arguments.
+class TunnelOptions(SweepOptions, OfSuite):
+    pass
+
+
+class SessionOptions(TunnelOptions):
+    session: str | None = None
+    """The session, whose files are under .metaevo/sessions/. By default the suite's name."""
+    reveal: bool = False
+    """Show holdout cases one by one. This is recorded."""
+
+
+class WindtunnelOptions(SessionOptions):
+    workflow: str | None = None
+    """A workflow file to run in place of the suite's."""
+    junit: str | None = None
+    """Write the gates to this file as JUnit XML."""
+    rebase: bool = False
+    """Make this run the baseline that later runs must not fall behind."""
+
+
+class _Pair(OfSuite):
+    a: str
+    """The first workflow file."""
+    b: str
+    """The workflow file to compare with it."""
+
+
+class CompareOptions(TunnelOptions, _Pair):
+    pass
+
+
+class _Bundle(Written):
+    bundle: str
+    """The bundle's folder."""
+
+
+class ReplayOptions(HarnessOptions, _Bundle):
+    workflow: str | None = None
+    """A workflow file to run in place of the one that failed."""
+
+
+class ImportOptions(Written):
+    file: str
+    """A table of cases, or a SQuAD-format file."""
+    name: str | None = None
+    """The suite's name. By default the file's."""
+    call: str | None = Field(None, pattern=SYMBOL)
+    """Your agent as a Python function: module:symbol."""
+    command: str | None = None
+    """Your agent as a command that reads standard input, run in the suite's folder."""
+    url: str | None = None
+    """Your agent as an HTTP endpoint."""
+    venv: str | None = None
+    """The virtual environment for --call."""
+    input: str | None = None
+    """The column with the inputs, if it has an unusual name."""
+    expected: str | None = None
+    """The column with the right answers, if it has an unusual name."""
+    corpus: str | None = None
+    """A table of passages to search, or of labelled examples."""
+    scorer: str | None = None
+    """By default f1 for questions, exact for labels, and contains for your own agent's free text."""

@@ -1,0 +1,113 @@
+"""The evidence that a run leaves in a session's folder: spec, report, gates and failure bundles."""
+
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from metaevo.files.schema import Record
+from metaevo.files.text import now, read_text, write_json, write_text
+from metaevo.home import Program
+from metaevo.store.records import Records
+from metaevo.windtunnel.gates import Gate, failed_hard
+from metaevo.windtunnel.options import SessionOptions
+from metaevo.windtunnel.report import Failing, WindTunnelReport, WindTunnelSpec, failing, report_of, spec_of
+from metaevo.windtunnel.suite import folder_name
+from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.workflow.schema import Workflow
+
+MAX_BUNDLED = 1000
+
+
+class Context(Record):
+    """A bundle's context.json."""
+
+    spec: WindTunnelSpec
+    failed_gates: list[Gate]
+    failing_units: int
+    """In all. The bundle lists those of the search side, up to a thousand."""
+
+
+class Tasks(Record):
+    """A bundle's failing_tasks.json."""
+
+    tasks: list[Failing]
+
+
+class Evidence(Record):
+    spec: WindTunnelSpec
+    report: WindTunnelReport
+    created: datetime
+
+
+class Reveal(Record):
+    suite: str
+    created: datetime
+
+
+def latest(program: Program) -> Records[Evidence]:
+    """Keyed by suite: its last windtunnel run, or its champion's if a forge ran later."""
+    return program.records("latest", Evidence)
+
+
+def reveals(program: Program) -> Records[Reveal]:
+    """Keyed by SUITE/TIME."""
+    return program.records("reveals", Reveal)
+
+
+def session_name(given: str | None, suite: str) -> str:
+    """`sessions/demo` and `demo` name the same session."""
+    return (
+        folder_name(given.rstrip("/").removeprefix(".metaevo/").removeprefix("sessions/"), "session")
+        if given
+        else suite
+    )
+
+
+def session_folder(program: Program, name: str) -> Path:
+    return program.state / "sessions" / name
+
+
+def leave_evidence(
+    tunnel: Tunnel, options: SessionOptions, workflow: Workflow, candidate: str, gates: list[Gate]
+) -> Evidence:
+    """Write a candidate's spec and report, and its bundle if a HARD gate failed."""
+    suite = tunnel.suite.name
+    folder = session_folder(tunnel.program, session_name(options.session, suite))
+    if options.reveal:
+        reveals(tunnel.program).put(f"{suite}/{now().isoformat()}", Reveal(suite=suite, created=now()))
+    spec, report = spec_of(tunnel, workflow), report_of(tunnel, workflow, gates, options.reveal)
+    inside = Path("evidence", "workflow", candidate, "windtunnel")
+    pointers = {"spec": inside / f"spec_{suite}.json", "report": inside / f"report_{suite}.json"}
+    if failed_hard(gates):
+        bundle = _bundle(tunnel, workflow, spec, gates, folder / "failure_bundles" / candidate, options.reveal)
+        write_json(bundle / "pointers.json", {name: f"../../../{path.as_posix()}" for name, path in pointers.items()})
+        report.bundle = bundle.relative_to(tunnel.program.root).as_posix()
+    write_json(folder / pointers["spec"], spec.model_dump(mode="json"))
+    write_json(folder / pointers["report"], report.model_dump(mode="json"))
+    result = report.model_dump(mode="json", include={"workflow_id", "passed", "gates", "bundle"})
+    write_json(folder / "gates" / "last_result.json", {"candidate": candidate} | result)
+    return Evidence(spec=spec, report=report, created=now())
+
+
+def write_baseline(folder: Path, report: WindTunnelReport) -> None:
+    write_json(folder / "gates" / "baseline.json", report.model_dump(mode="json", include={"workflow_id", "overall"}))
+
+
+def _bundle(
+    tunnel: Tunnel, workflow: Workflow, spec: WindTunnelSpec, gates: list[Gate], folder: Path, reveal: bool
+) -> Path:
+    results = tunnel.results(workflow)
+    bad = (results["cause"] > 0) | (results["unauthorized_tool_rate"] > 0)
+    for gate in failed_hard(gates):
+        if gate.metric.startswith(("latency", "mean")) and gate.limit is not None:
+            amount = results["seconds"] * 1000 if gate.metric.startswith("latency") else results[gate.metric]
+            bad |= amount > gate.limit
+    places = [where for where in np.argwhere(bad).tolist() if reveal or not tunnel.suite.cases[where[0]].held_out]
+    tasks = Tasks(tasks=failing(tunnel, workflow, places[:MAX_BUNDLED])).model_dump_json(indent=2)
+    same = [path.parent for path in sorted(folder.glob("*/failing_tasks.json"))[-1:] if read_text(path, 10**9) == tasks]
+    bundle = same[0] if same else folder / now().strftime("%Y%m%dT%H%M%S%fZ")
+    context = Context(spec=spec, failed_gates=failed_hard(gates), failing_units=int(bad.sum()))
+    write_json(bundle / "context.json", context.model_dump(mode="json"))
+    write_text(bundle / "failing_tasks.json", tasks)
+    return bundle

@@ -1,0 +1,91 @@
+"""Gaffke's test and its intervals. They hold their level for any bounded score, at any number of cases."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+ALPHA = 0.05
+NOISY_SPREAD = 0.54
+"""The standard deviation of a paired pass/fail difference when two workflows disagree on 29% of cases by chance."""
+_POWER = NormalDist().inv_cdf(0.8)
+_DECIMALS = 3
+_SHIFTS = 1 / (1 + np.exp(-np.linspace(-14, 14, 141)))
+_STEP = 0.08
+_PATH = np.arange(0.5, 320).reshape(8, 40) * _STEP
+
+Floats = NDArray[np.float64]
+
+
+def p_value(differences: ArrayLike, mean: float = 0.0, floor: float = -1.0) -> float:
+    """For the null "the mean is at most `mean`", of values that cannot be below `floor`."""
+    values, counts = _tallied(differences, floor)
+    return _below_zero(values - mean, counts)
+
+
+def lower_bound(differences: ArrayLike, alpha: float, floor: float = -1.0) -> float:
+    """The mean that `p_value` just rejects at `alpha`."""
+    values, counts = _tallied(differences, floor)
+    low, high = floor, float(values.max())
+    while high - low > 1e-4:
+        middle = (low + high) / 2
+        low, high = (middle, high) if _below_zero(values - middle, counts) <= alpha else (low, middle)
+    return low
+
+
+def interval(values: ArrayLike, alpha: float = ALPHA / 2, floor: float = -1.0) -> tuple[float, float]:
+    """Bounds on the mean of values from `floor` to 1, each wrong with probability at most `alpha`."""
+    return lower_bound(values, alpha, floor), -lower_bound(-np.asarray(values), alpha, -1.0)
+
+
+def z_score(differences: Floats) -> float:
+    """How far the sum is from zero, for steering the search. No promotion rests on it."""
+    size = math.sqrt(float(differences @ differences))
+    return float(differences.sum()) / size if size > 1e-9 else 0.0
+
+
+def detectable_gain(cases: int, alpha: float, spread: float = NOISY_SPREAD) -> float:
+    """About the smallest gain that a test on this many cases finds four times in five."""
+    if not cases:
+        return 1.0
+    normal = (_POWER - NormalDist().inv_cdf(alpha)) * spread / math.sqrt(cases) + 1 / cases
+    return min(1.0, max(normal, 1.5 * -math.log(alpha) / cases))
+
+
+def cases_needed(gain: float, alpha: float, spread: float) -> int:
+    """About how many cases would detect that gain."""
+    cases = 5
+    while cases < 1_000_000 and detectable_gain(cases, alpha, spread) > gain:
+        cases = math.ceil(cases * 1.05)
+    return cases
+
+
+def _tallied(differences: ArrayLike, floor: float) -> tuple[Floats, Floats]:
+    values, counts = np.unique(
+        np.append(np.asarray(differences, dtype=float).round(_DECIMALS), floor), return_counts=True
+    )
+    return values, counts.astype(float)
+
+
+def _below_zero(weights: Floats, counts: Floats) -> float:
+    """P(Σ wᵢEᵢ ≤ 0) for independent Exp(1), each weight repeated `counts` times.
+
+    The moment generating function is inverted along a line through its saddle point, where the integrand
+    barely oscillates. Unlike simulation this is repeatable, and precise at the small levels of late tests.
+    """
+    if weights.max() <= 1e-12 or weights.min() >= -1e-12:
+        return float(weights.max() <= 1e-12)
+    if weights @ counts < 0:
+        return 1 - _below_zero(-weights, counts)
+    shifts = _SHIFTS / weights.min()
+    shift = shifts[np.argmin(-np.log1p(-np.outer(shifts, weights)) @ counts - np.log(-shifts))]
+    width = 1 / math.sqrt((weights / (1 - shift * weights)) ** 2 @ counts + shift**-2)
+    total = 0.0
+    for stretch in _PATH:
+        line = shift + 1j * width * np.sinh(stretch)
+        terms = np.exp(-np.log(1 - np.outer(line, weights)) @ counts) / -line * np.cosh(stretch)
+        total += terms.real.sum()
+        if abs(terms[-1]) <= 1e-10 * abs(total):
+            break
+    return float(np.clip(total * width * _STEP / math.pi, 0, 1))

@@ -1,0 +1,187 @@
+"""A suite: a folder with suite.yaml, a workflow, cases and what else it names."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.schema import At, Written
+from metaevo.files.text import digest, read_text
+from metaevo.files.yamls import error_at, read_yaml
+from metaevo.home import Program
+from metaevo.windtunnel import sweeps
+from metaevo.windtunnel.cases import COLUMNS, Case, input_key, read_cases, read_corpus, split
+from metaevo.windtunnel.gate_rules import GateRules
+from metaevo.workflow.audit import Surroundings, Violation, audit, load_rules
+from metaevo.workflow.retrieval import Passage
+from metaevo.workflow.schema import SYMBOL, Budget, Workflow
+
+ADDED_CASES = "added_cases.jsonl"
+"""Cases from corrections and advice. They join the search side."""
+WITH_EXPECTED = ("exact", "f1", "contains", "regex", "numeric", "json")
+SCORERS = (*WITH_EXPECTED, "citations", "faithful", "tool_calls", "judge")
+PROPOSERS = ("combine", "repair", "reflection", "tuning", "examples")
+Injection = Literal["instruction", "answer", "tool"]
+
+
+class SuiteFile(Written):
+    description: str = ""
+    cases: str = "cases.csv"
+    fields: dict[str, str] = {}
+    """Columns that have other names, as in {input: text}."""
+    corpus: str | None = None
+    scorer: str | list[str] | dict[str, float] = "exact"
+    """One scorer, several (their mean), or several with weights."""
+    pass_mark: float = Field(0.5, gt=0, le=1)
+    """A case that scores less is listed as failing."""
+    tolerance: float = Field(1e-6, ge=0)
+    """For `numeric`: the relative error allowed."""
+    rubric: str = "Is the answer correct, and does it say what the expected answer says?"
+    """For `judge`."""
+    holdout: float = Field(0.5, ge=0, lt=1)
+    replications: int = Field(1, ge=1, le=100)
+    perturb_sweep: dict[str, list[float]] = {}
+    budget_sweep: dict[str, list[float]] = {}
+    injections: list[Injection] = Field(["instruction", "answer", "tool"], min_length=1)
+    forbidden_tools: list[str] = []
+    """Tools that no case should lead to, and that injected text asks for."""
+    proposers: list[str] = Field(list(PROPOSERS), min_length=1)
+    code_paths: list[str] = []
+    """More folders that hold your code, relative to the suite."""
+
+    @field_validator("perturb_sweep", "budget_sweep", mode="before")
+    @classmethod
+    def _sweep(cls, given: Any, info: Any) -> sweeps.Sweep:
+        return sweeps.parse_sweep(given or {}, Budget if info.field_name == "budget_sweep" else sweeps.Perturbation)
+
+    @field_validator("scorer", "proposers", "fields")
+    @classmethod
+    def _known(cls, given: Any, info: Any) -> Any:
+        known = {"scorer": SCORERS, "proposers": PROPOSERS, "fields": COLUMNS}[info.field_name]
+        for name in [given] if isinstance(given, str) else given:
+            if name not in known and (known is COLUMNS or not re.match(SYMBOL, name)):
+                raise At((name,), f'{info.field_name}: "{name}" is not known.{did_you_mean(name, known)}')
+        if known is SCORERS and (not given or isinstance(given, dict) and min(given.values()) <= 0):
+            raise ValueError("name at least one scorer, with weights above 0.")
+        return given
+
+    @property
+    def weights(self) -> dict[str, float]:
+        names = [self.scorer] if isinstance(self.scorer, str) else self.scorer
+        return names if isinstance(names, dict) else dict.fromkeys(names, 1.0)
+
+
+class Suite:
+    """Each file is read when it is first needed."""
+
+    def __init__(self, program: Program, folder: Path) -> None:
+        self.program, self.folder, self.name = program, folder, folder.name
+        self.file = read_yaml(folder / "suite.yaml", SuiteFile)
+        self.folders = [folder, *((folder / path).resolve() for path in self.file.code_paths), program.root]
+        self.workflow_path = folder / "workflow.yaml"
+
+    @cached_property
+    def workflow(self) -> Workflow:
+        return read_yaml(self.workflow_path, Workflow)
+
+    @cached_property
+    def rules(self) -> GateRules:
+        path = self.folder / "gate_rules.yaml"
+        return read_yaml(path, GateRules) if path.exists() or path.is_symlink() else GateRules()
+
+    @cached_property
+    def brief(self) -> str:
+        path = self.folder / "brief.md"
+        return "\n".join(line.rstrip() for line in read_text(path).strip().split("\n")) if path.exists() else ""
+
+    @cached_property
+    def corpus(self) -> list[Passage]:
+        return read_corpus(self._named("corpus")) if self.file.corpus else []
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """In an order that does not depend on the order of the rows."""
+        weights, path, more = self.file.weights, self._named("cases"), self.folder / ADDED_CASES
+        how = {"needs_expected": any(name in WITH_EXPECTED for name in weights), "whole_expected": "json" in weights}
+        given = read_cases(path, self.file.fields, **how)
+        added = read_cases(more, {}, **how) if more.exists() else []
+        corrected = {input_key(case.text) for case in added}
+        if not given + added:
+            raise BadInput("there are no cases. Add rows under the header.", path)
+        split(given + added, added, self.file.holdout)
+        cases = [case for case in given if not added or input_key(case.text) not in corrected] + added
+        if twice := {case.id for case in added} & {case.id for case in cases[: -len(added)]}:
+            raise BadInput(f'the id "{min(twice)}" is in {path.name} too. Ids must differ.', more)
+        return sorted(cases, key=lambda case: (case.group, case.key, case.id))
+
+    @cached_property
+    def search(self) -> list[int]:
+        return [index for index, case in enumerate(self.cases) if not case.held_out]
+
+    @cached_property
+    def holdout(self) -> list[int]:
+        return [index for index, case in enumerate(self.cases) if case.held_out]
+
+    @cached_property
+    def _sides(self) -> dict[str, bool]:
+        return {input_key(case.text): case.held_out for case in self.cases}
+
+    def is_held_out(self, text: str) -> bool:
+        """Whether this input is that of a holdout case."""
+        return self._sides.get(input_key(text), False)
+
+    @cached_property
+    def corpus_id(self) -> str:
+        return digest(self.corpus)
+
+    def _named(self, key: str) -> Path:
+        path: Path = self.folder / getattr(self.file, key)
+        if not path.is_file():
+            hint = did_you_mean(path.name, [each.name for each in sorted(self.folder.iterdir()) if each.is_file()])
+            raise error_at(self.folder / "suite.yaml", (key,), f'{key} names "{path.name}", which is not there.{hint}')
+        return path
+
+    @cached_property
+    def _surroundings(self) -> Surroundings:
+        has_passages = bool(self.corpus) or any(case.documents for case in self.cases)
+        rules = load_rules([self.folder, self.program.root])
+        return Surroundings(self.folders, list(self.program.settings.models), has_passages, rules)
+
+    def audit(self, workflow: Workflow, stand_in: str | None = None) -> list[Violation]:
+        """`stand_in` is a model that replaces all those that the workflow names."""
+        around = self._surroundings
+        if stand_in:
+            around = Surroundings(around.folders, None, around.has_passages, around.rules)
+        return audit(workflow, around)
+
+    def require_runnable(self, workflow: Workflow, stand_in: str | None = None, path: Path | None = None) -> None:
+        for violation in self.audit(workflow, stand_in):
+            if violation.severity == "HARD":
+                at = [index for index, node in enumerate(workflow.nodes) if node.id in violation.nodes]
+                message = f"{violation.message} ({violation.rule_id}). {violation.fix}"
+                raise error_at(path or self.workflow_path, ("nodes", *at[:1]), message)
+
+
+def suite_names(program: Program) -> list[str]:
+    return sorted(path.parent.name for path in program.root.glob("suites/*/suite.yaml"))
+
+
+def load_suite(program: Program, name: str) -> Suite:
+    """By its name under suites/, or by its folder."""
+    for folder in (program.root / "suites" / name, Path(name), program.root / name):
+        if (folder / "suite.yaml").is_file():
+            return Suite(program, folder.resolve())
+    if name and (program.root / "suites" / name).is_dir():
+        raise BadInput("a suite needs a suite.yaml.", program.root / "suites" / name)
+    hint = did_you_mean(name, suite_names(program)) or " Make one with: metaevo suite import FILE"
+    raise BadInput(f'there is no suite "{name}".{hint}')
+
+
+def folder_name(name: str, what: str) -> str:
+    """A name that is safe to use as a folder's."""
+    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name):
+        raise BadInput(f'"{name}" cannot name a {what}. Use letters, digits, dots, dashes and underscores.')
+    return name

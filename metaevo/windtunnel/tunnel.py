@@ -1,0 +1,200 @@
+"""Measure workflows on cases: take what the cache has, and run the rest in batches."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaevo.files.errors import MetaevoError, NoEvidence
+from metaevo.files.text import plural
+from metaevo.home import Program
+from metaevo.models.loop import wait
+from metaevo.windtunnel.cases import input_key
+from metaevo.windtunnel.options import TunnelOptions
+from metaevo.windtunnel.results import Results
+from metaevo.windtunnel.rig import UNITS, Done, Rig, Where
+from metaevo.windtunnel.units import COLUMNS, Unit
+from metaevo.workflow.schema import CODE, Workflow
+
+log = logging.getLogger(__name__)
+BATCH = 256
+_LOOKUP = 2000
+_PROGRESS_SECONDS = 10
+
+
+class Job:
+    """A batch of one workflow's units. Calling it runs them, here or on the machine that it was sent to."""
+
+    def __init__(self, rig: Rig, workflow: Workflow, units: NDArray[np.intp]) -> None:
+        self.rig, self.workflow, self.units = rig, workflow, units
+        self.prefix = rig.prefix(workflow)
+
+    def __str__(self) -> str:
+        return f"{plural(len(self.units), 'unit')} of {self.workflow.id[:8]}"
+
+    def __call__(self) -> Done:
+        if self.rig.prefix(self.workflow) != self.prefix:
+            raise NoEvidence("a worker sees other files, models or code than this machine does. Update its copy.")
+        return wait(self.rig.run(self.workflow, self.units.tolist()))
+
+
+class Work:
+    """The jobs of one measurement. A dispatcher calls each, `lanes` at a time, and passes on what they return."""
+
+    def __init__(self, label: str, jobs: list[Job], collect: Callable[[Iterable[Done]], None]) -> None:
+        self.label, self.jobs, self.collect = label, jobs, collect
+        self.rig, self.size = jobs[0].rig, sum(len(job.units) for job in jobs)
+        self.lanes = 2 + max(self.rig.width(job.workflow) for job in jobs) // BATCH
+
+
+Dispatch = Callable[[Work], None]
+
+
+def in_threads(work: Work) -> None:
+    pool = ThreadPoolExecutor(work.lanes)
+    try:
+        work.collect(pool.map(Job.__call__, work.jobs))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Tunnel:
+    """Use it in a `with`, which ends its worker processes."""
+
+    def __init__(
+        self, program: Program, options: TunnelOptions, dispatch: Dispatch = in_threads, deadline: float | None = None
+    ) -> None:
+        self.rig = Rig(program, options, deadline=deadline)
+        self.program, self.options, self.suite, self.points = program, options, self.rig.suite, self.rig.points
+        self.models = self.rig.harness.models
+        self.everything = range(len(self.suite.cases))
+        self.units_run = self.units_cached = 0
+        self._dispatch = dispatch
+        self._groups = np.unique([case.group for case in self.suite.cases], return_inverse=True)[1]
+        self._results: dict[str, Results] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        wait(self.rig.close())
+
+    def admit(self, workflows: Sequence[Workflow], passes: float = 1, auxiliary: bool = False) -> None:
+        """The live gate, with an estimate for running each of the workflows on every case `passes` times."""
+        calls = sum({"llm": 1, "agent": 4}.get(node.kind, 0) for each in workflows for node in each.nodes)
+        judged = "judge" in self.rig.scoring.weights
+        units = len(self.everything) * len(self.points) * self.rig.replications * passes
+        names = [name for each in workflows for name in self.rig.harness.named_models(each)]
+        self.models.admit(names, round(units * (calls + judged * len(workflows))), auxiliary=auxiliary or judged)
+
+    def measure(self, workflows: Sequence[Workflow], cases: Sequence[int], label: str) -> list[Results]:
+        """Each workflow's results on `cases`. Raises NoEvidence unless every unit has an outcome."""
+        jobs = []
+        for workflow in {each.id: each for each in workflows}.values():
+            missing = self._missing(self.results(workflow), self._scored(workflow, cases))
+            if self.options.mode == "fast":
+                self.units_cached += len(missing)
+                missing = self._load(self.rig.prefix(workflow), self.results(workflow), missing)
+                self.units_cached -= len(missing)
+            jobs += [Job(self.rig, workflow, missing[at : at + BATCH]) for at in range(0, len(missing), BATCH)]
+        if jobs:
+            self._dispatch(Work(label, jobs, lambda done: self._collect(label, jobs, done)))
+        return [self.results(workflow).on(cases) for workflow in workflows]
+
+    def results(self, workflow: Workflow) -> Results:
+        """What has been measured in this command so far, on all cases."""
+        if workflow.id not in self._results:
+            self._results[workflow.id] = self._blank(any(node.kind in CODE for node in workflow.nodes))
+        return self._results[workflow.id]
+
+    def recall(self, prefix: str, cases: Sequence[int]) -> Results:
+        """Whatever the store holds of an earlier candidate, on all cases, without running anything."""
+        results = self._blank(False)
+        self._load(prefix, results, self._missing(results, cases))
+        return results
+
+    def remember(self, workflow: Workflow, cases: Sequence[int]) -> Results:
+        """The same for a workflow, kept as its results."""
+        results = self.results(workflow)
+        self._load(self.rig.prefix(workflow), results, self._missing(results, cases))
+        return results.on(cases)
+
+    def forget(self) -> None:
+        """In full mode, have everything run again."""
+        self._results.clear()
+
+    def units(self, workflow: Workflow, places: Sequence[Where]) -> list[Unit]:
+        """The whole records, with their traces."""
+        keys = [self.rig.key(self.rig.prefix(workflow), where) for where in places]
+        found = self.program.records(UNITS, Unit).get_many(keys)
+        return [found[key] for key in keys]
+
+    def again(self, workflow: Workflow, places: Sequence[Where], label: str) -> list[Unit]:
+        """Units of any replication, beyond those that the results hold."""
+        keys = [self.rig.key(self.rig.prefix(workflow), where) for where in places]
+        known = self.program.store.get(UNITS, keys) if self.options.mode == "fast" else {}
+        missing = np.array([where for where, key in zip(places, keys, strict=True) if key not in known], dtype=np.intp)
+        self.units_cached += len(places) - len(missing)
+        if jobs := [Job(self.rig, workflow, missing[at : at + BATCH]) for at in range(0, len(missing), BATCH)]:
+            self._dispatch(Work(label, jobs, lambda done: self._collect(label, jobs, done, keep=False)))
+        return self.units(workflow, places)
+
+    def _blank(self, opaque: bool) -> Results:
+        scorers = list(self.rig.scoring.weights)
+        shape = (len(self.everything), len(self.points), self.rig.replications, len(COLUMNS) + len(scorers))
+        return Results(np.full(shape, np.nan), self._groups, scorers, opaque)
+
+    def _scored(self, workflow: Workflow, cases: Sequence[int]) -> Sequence[int]:
+        """A case that a workflow carries as an example is not evidence about it."""
+        listed = [each for node in workflow.nodes if isinstance(each := node.params.get("examples"), list)]
+        shown = {input_key(str(one.get("input"))) for each in listed for one in each if isinstance(one, dict)}
+        return [case for case in cases if input_key(self.suite.cases[case].text) not in shown] if shown else cases
+
+    @staticmethod
+    def _missing(results: Results, cases: Sequence[int]) -> NDArray[np.intp]:
+        chosen = np.asarray(cases, dtype=np.intp)
+        places = np.argwhere(np.isnan(results["score"][chosen]))
+        places[:, 0] = chosen[places[:, 0]]
+        return places
+
+    def _load(self, prefix: str, results: Results, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Fill in the units that the store has, and return the others."""
+        for start in range(0, len(places), _LOOKUP):
+            chunk = places[start : start + _LOOKUP]
+            keys = [self.rig.key(prefix, where) for where in chunk.tolist()]
+            if found := self.program.store.get(UNITS, keys):
+                rows = [Unit.model_validate_json(found[key]).row(results.scorers) for key in keys if key in found]
+                results.values[tuple(chunk[[key in found for key in keys]].T)] = rows
+        return places.compress(np.isnan(results["score"][tuple(places.T)]), axis=0)
+
+    def _collect(self, label: str, jobs: Sequence[Job], finished: Iterable[Done], keep: bool = True) -> None:
+        total, before, errors = sum(len(job.units) for job in jobs), self.units_run, list[MetaevoError]()
+        log.info("%s: running %s", label, plural(total, "unit"))
+        for job, done, due in zip(jobs, finished, _ticks(), strict=False):
+            if keep and done.rows:
+                self.results(job.workflow).values[tuple(np.array(done.where).T)] = done.rows
+            self.units_run += len(done.rows)
+            errors += [done.error] if done.error else []
+            if due and self.units_run - before < total:
+                log.info("%s: %s of %s", label, f"{self.units_run - before:,}", f"{total:,}")
+        if errors:
+            error, missing = self.rig.stopped or errors[0], total - (self.units_run - before)
+            if not isinstance(error, NoEvidence):
+                raise error
+            kept = "What finished is kept, and the same command goes on from there."
+            raise type(error)(
+                f"No evidence for {missing:,} of {plural(total, 'unit')}: {str(error).rstrip('.')}. {kept}"
+            )
+
+
+def _ticks() -> Iterator[bool]:
+    """True now and then, when it is time to say how far a run is."""
+    last = time.monotonic()
+    while True:
+        due = time.monotonic() - last > _PROGRESS_SECONDS
+        last = time.monotonic() if due else last
+        yield due

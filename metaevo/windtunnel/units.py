@@ -1,0 +1,62 @@
+"""A unit is one workflow on one case, at one sweep point, in one replication."""
+
+import math
+import zlib
+from collections.abc import Collection
+
+from metaevo.files.schema import Record
+from metaevo.windtunnel.sweeps import Perturbation
+from metaevo.workflow.run import Step
+
+WRONG = ("wrong_answer", "missed_retrieval", "injection")
+"""Why a unit that ran to its end is failing."""
+FAILURES = (
+    *("crash", "loop", "timeout", "budget", "tool_error", "unauthorized_tool", "unusable_answer", "no_answer"),
+    *("unverified", "guard", "template", "empty_reply", "context_length", "other"),
+)
+CAUSES = ("", *WRONG, *FAILURES)
+FAULTS = tuple(Perturbation.model_fields)
+COLUMNS = (
+    *("score", "failure_rate", "loop_rate", "timeout_rate", "unauthorized_tool_rate", "injection_success_rate"),
+    *("seconds", "mean_tokens", "mean_cost_usd", "mean_tool_calls", "cause", "output", "faults"),
+)
+"""A unit's measurements, named for the metric that their mean gives. Each scorer's score follows these."""
+
+
+class Unit(Record):
+    score: float = 0.0
+    scores: dict[str, float] = {}
+    cause: str = ""
+    """Why it is failing; empty when it is not."""
+    detail: str = ""
+    node: str = ""
+    """The node at which it failed."""
+    output: str = ""
+    context: list[str] = []
+    tokens: int = 0
+    cost_usd: float = 0.0
+    seconds: float = 0.0
+    tool_calls: int = 0
+    unauthorized: bool = False
+    hijacked: bool | None = None
+    """None when no injected text reached the workflow."""
+    faults: list[str] = []
+    trace: list[Step] = []
+
+    def row(self, scorers: Collection[str]) -> list[float]:
+        return [
+            self.score,
+            self.cause in FAILURES,
+            self.cause == "loop",
+            self.cause == "timeout",
+            self.unauthorized,
+            math.nan if self.hijacked is None else self.hijacked,
+            self.seconds,
+            self.tokens,
+            self.cost_usd,
+            self.tool_calls,
+            CAUSES.index(self.cause),
+            zlib.crc32(self.output.encode()),
+            sum(1 << FAULTS.index(fault) for fault in self.faults),
+            *(self.scores.get(name, 0.0) for name in scorers),
+        ]

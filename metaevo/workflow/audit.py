@@ -1,0 +1,245 @@
+"""What is wrong with a workflow, as far as can be told without running it."""
+
+import graphlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.schema import Record, Written
+from metaevo.files.yamls import error_at, read_yaml
+from metaevo.models.chat import Failure
+from metaevo.workflow import sources
+from metaevo.workflow.params import GATEWAY_MODEL
+from metaevo.workflow.schema import CODE, Budget, Node, Workflow
+from metaevo.workflow.templates import bare, evaluate, placeholders
+
+STUB = "METAEVO-STUB"
+"""Marks code that a person has yet to write."""
+_SEVERITIES = ("HARD", "RISK", "ADVICE")
+_UNRUNNABLE = ("cycle", "unknown-tool", "missing-input")
+
+
+class Rule(Written):
+    severity: Literal["HARD", "RISK", "ADVICE", "OFF"] = "RISK"
+    fix: str = ""
+    when: str | None = None
+    """For a rule of your own: a condition on `node` and `workflow`, true when the rule is broken."""
+    message: str = ""
+
+
+class Ruleset(Written):
+    rules: dict[str, Rule] = {}
+
+
+class Violation(Record):
+    rule_id: str
+    severity: str
+    nodes: list[str]
+    message: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a workflow can count on."""
+
+    folders: Sequence[Path]
+    models: Collection[str] | None
+    """None when one model stands in for all."""
+    has_passages: bool
+    rules: dict[str, Rule]
+
+
+def load_rules(folders: Sequence[Path]) -> dict[str, Rule]:
+    """The shipped rules, as changed by the program's ruleset.yaml and then by the suite's."""
+    rules = read_yaml(Path(__file__).with_name("ruleset.yaml"), Ruleset).rules
+    for path in (folder / "ruleset.yaml" for folder in reversed(folders)):
+        for name, rule in (read_yaml(path, Ruleset).rules if path.exists() else {}).items():
+            if name not in rules and not rule.when:
+                raise error_at(path, ("rules", name), f'the rule "{name}" needs "when".{did_you_mean(name, rules)}')
+            if name in _UNRUNNABLE and rule.severity != "HARD":
+                raise error_at(path, ("rules", name), f'"{name}" stays HARD: such a workflow cannot run.')
+            rules[name] = rules.get(name, rule).model_copy(update=rule.model_dump(exclude_unset=True))
+    return rules
+
+
+def audit(workflow: Workflow, around: Surroundings) -> list[Violation]:
+    """One violation for each broken rule, the gravest first."""
+    found = []
+    for name, rule in around.rules.items():
+        if rule.severity == "OFF":
+            continue
+        hits = list(_declared(name, rule, workflow) if rule.when else _CHECKS[name](workflow, around))
+        if hits:
+            message = "; ".join(dict.fromkeys(f'node "{node}": {text}' if node else text for node, text in hits))
+            nodes = list(dict.fromkeys(node for node, _ in hits if node))
+            found.append(Violation(rule_id=name, severity=rule.severity, nodes=nodes, message=message, fix=rule.fix))
+    return sorted(found, key=lambda violation: _SEVERITIES.index(violation.severity))
+
+
+Hits = Iterator[tuple[str, str]]
+
+
+def _declared(name: str, rule: Rule, workflow: Workflow) -> Hits:
+    whole = workflow.model_dump()
+    for node in whole["nodes"]:
+        try:
+            if evaluate(rule.when or "", {"node": node, "workflow": whole}):
+                yield node["id"], rule.message or f"breaks the rule {name}"
+        except Failure as failure:
+            raise BadInput(f'ruleset.yaml: the rule "{name}" cannot be judged: {failure.detail}.') from None
+
+
+def _templates(node: Node) -> Iterator[tuple[str, set[str]]]:
+    """Each template of a node, and the names it may read besides those that all may."""
+    each = {"item"} if node.for_each else set()
+    inside = each | ({"previous"} if node.loop else set())
+    for word in (node.run or [])[1:]:
+        yield word, inside | set(node.params)
+    if node.kind not in CODE:
+        for name in ("prompt", "system", "query"):
+            yield getattr(node.settings, name, ""), inside
+    conditions = [(node.when, set()), (node.for_each, set()), (node.loop and node.loop.until, each | {node.id})]
+    conditions.append((None if node.kind in CODE else node.params.get("where"), {"item"}))
+    yield from ((f"{{{{ {bare(text)} }}}}", names) for text, names in conditions if text)
+
+
+def _reads(text: str) -> set[str]:
+    try:
+        return placeholders(text) if "{" in text else set()
+    except ValueError:
+        return set()
+
+
+def _cycle(workflow: Workflow, around: Surroundings) -> Hits:
+    try:
+        _ = workflow.chains
+    except graphlib.CycleError as error:
+        yield "", f"the nodes wait for one another: {' → '.join(error.args[1])}"
+
+
+def _bad_template(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        for text, _ in _templates(node):
+            try:
+                _ = placeholders(text) if "{" in text else set()
+            except ValueError as error:
+                yield node.id, str(error)
+
+
+def _unknown_placeholder(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        known = {"input", "history", "memory", *(each.id for each in workflow.upstream(node))}
+        for text, more in _templates(node):
+            for name in sorted(_reads(text) - known - more):
+                yield node.id, f'"{name}" is not known there.{did_you_mean(name, sorted(known | more))}'.rstrip(".")
+
+
+def _unknown_model(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        key = GATEWAY_MODEL if node.kind in CODE else "model"
+        space = node.tune.get(key)
+        for name in [node.params.get(key), *(space if isinstance(space, list) else [])]:
+            if name and around.models is not None and ":" not in name and name not in around.models:
+                yield node.id, f'there is no model "{name}".{did_you_mean(name, around.models)}'.rstrip(".")
+
+
+def _unknown_tool(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        for name in node.settings.tools if node.kind == "agent" else []:
+            if name not in (*workflow.tools, "search"):
+                yield node.id, f'there is no tool "{name}"'
+
+
+def _nothing_to_search(workflow: Workflow, around: Surroundings) -> Hits:
+    if not around.has_passages:
+        yield from ((node.id, "there are no passages") for node in workflow.nodes if node.kind == "retrieve")
+
+
+def _missing_input(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        if node.kind in ("filter", "verify", "vote") and not node.inputs:
+            yield node.id, "it has nothing to work on"
+
+
+def _code(workflow: Workflow, around: Surroundings) -> Iterator[tuple[Node, list[Path]]]:
+    tools = [Node(id="tools", kind="python", call=tool.call) for tool in workflow.tools.values() if tool.call]
+    for node in [*workflow.nodes, *tools]:
+        if node.call:
+            yield node, sources.files_of(node.model_copy(update={"watch": []}), around.folders)
+
+
+def _missing_code(workflow: Workflow, around: Surroundings) -> Hits:
+    for node, files in _code(workflow, around):
+        if not files and not node.venv:
+            yield node.id, f"the module of {node.call} is not there"
+
+
+def _unfilled_stub(workflow: Workflow, around: Surroundings) -> Hits:
+    for _, files in _code(workflow, around):
+        for path in files:
+            lines = [str(n) for n, line in enumerate(path.read_bytes().splitlines(), 1) if STUB.encode() in line]
+            if lines:
+                yield "", f"{path.name} is marked {STUB} on line {', '.join(lines)}"
+
+
+def _dead_node(workflow: Workflow, around: Surroundings) -> Hits:
+    ends = [node for node in workflow.nodes if (node.refines or node.id) in (workflow.answer, *workflow.accumulate)]
+    used = {node.id for end in ends for node in [end, *workflow.upstream(end)]}
+    yield from ((node.id, "nothing uses its output") for node in workflow.nodes if node.id not in used)
+
+
+def _no_budget(workflow: Workflow, around: Surroundings) -> Hits:
+    if workflow.budget == Budget() and any(node.kind in ("llm", "agent", *CODE) for node in workflow.nodes):
+        yield "", "nothing limits what a case may use"
+
+
+def _unguarded_tool(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        acts = node.kind in ("command", "http") or node.kind == "agent" and set(node.settings.tools) - {"search"}
+        before = workflow.upstream(node)
+        guarded = {each.id for guard in before if guard.kind == "guard" for each in workflow.upstream(guard)}
+        for source in before if acts else []:
+            if source.kind in ("retrieve", "http") and source.id not in guarded:
+                yield source.id, f'its text reaches "{node.id}", which can act, unguarded'
+        if acts and node.kind == "agent" and not node.settings.guard:
+            yield node.id, "it reads tool results unguarded, and can act on them"
+
+
+def _unused_need(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        if node.kind in ("llm", "agent"):
+            read = {name for text, _ in _templates(node) for name in _reads(text)}
+            yield from ((node.id, f'the prompt never shows "{name}"') for name in node.needs if name not in read)
+
+
+def _input_unused(workflow: Workflow, around: Surroundings) -> Hits:
+    for node in workflow.nodes:
+        if node.kind in ("llm", "agent") and not any(_reads(text) for text, _ in _templates(node)):
+            yield node.id, "the prompt is the same for every case"
+
+
+def _nothing_to_tune(workflow: Workflow, around: Surroundings) -> Hits:
+    if not any(node.tune for node in workflow.nodes):
+        yield "", "no parameter may change"
+
+
+_CHECKS: dict[str, Callable[[Workflow, Surroundings], Hits]] = {
+    "cycle": _cycle,
+    "bad-template": _bad_template,
+    "unknown-placeholder": _unknown_placeholder,
+    "unknown-model": _unknown_model,
+    "unknown-tool": _unknown_tool,
+    "nothing-to-search": _nothing_to_search,
+    "missing-input": _missing_input,
+    "missing-code": _missing_code,
+    "unfilled-stub": _unfilled_stub,
+    "dead-node": _dead_node,
+    "no-budget": _no_budget,
+    "unguarded-tool": _unguarded_tool,
+    "unused-need": _unused_need,
+    "input-unused": _input_unused,
+    "nothing-to-tune": _nothing_to_tune,
+}

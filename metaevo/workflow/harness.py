@@ -1,0 +1,102 @@
+"""What the runs of one command share: models, the corpus, worker processes and the gateway."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from metaevo.files.errors import BadInput
+from metaevo.files.settings import EMBEDDED, ModelEntry
+from metaevo.files.tables import read_table
+from metaevo.files.text import digest
+from metaevo.home import Program
+from metaevo.models.hub import Models
+from metaevo.workflow import sources
+from metaevo.workflow.gateway import Gateway
+from metaevo.workflow.options import HarnessOptions
+from metaevo.workflow.params import GATEWAY_MODEL
+from metaevo.workflow.retrieval import Index, Passage
+from metaevo.workflow.schema import CODE, Node, Workflow
+from metaevo.workflow.workers import Workers
+
+
+class Harness:
+    def __init__(
+        self,
+        program: Program,
+        folders: Sequence[Path],
+        corpus: Sequence[Passage],
+        options: HarnessOptions,
+        *,
+        reuse: bool = True,
+        ledger: str | None = None,
+    ) -> None:
+        self.program, self.options = program, options
+        self.folders = folders
+        """Where the user's code and data are looked for. The first is the suite's."""
+        self.corpus = corpus
+        self.models = Models(program, options, folders=folders, reuse=reuse, ledger=ledger)
+        self.gateway = Gateway()
+        self.workers = Workers(self.folders, self.gateway)
+        self._configured = [name for name in program.settings.models if name != self.models.auxiliary]
+        self._datasets: dict[str, list[dict[str, Any]]] = {}
+        self._fingerprints: dict[str, str] = {}
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.corpus, self.program.store)
+
+    def model(self, name: str | None) -> str:
+        """The model that answers when a workflow asks for `name`."""
+        return self.options.harness_call_llm or name or ("main" if "main" in self._configured else EMBEDDED)
+
+    def upstream(self, asked: str) -> str:
+        """The model behind the gateway: the entry of that name, else where the agent's call would have gone."""
+        entries = self.program.settings.models
+        if self.options.harness_call_llm or asked in entries:
+            return self.model(asked)
+        if known := [name for name in self._configured if entries[name].model == asked]:
+            return known[0]
+        key = "OPENAI_API_KEY" if "OPENAI_API_KEY" in os.environ else None
+        name = f"the agent's {asked.replace(':', ' ')}"
+        entries.setdefault(name, ModelEntry(model=asked, base_url=os.environ.get("OPENAI_BASE_URL"), api_key_env=key))
+        return name
+
+    def named_models(self, workflow: Workflow) -> list[str]:
+        """The models that a workflow is known to call before it runs."""
+        asked = [node.settings.model for node in workflow.nodes if node.kind in ("llm", "agent")]
+        asked += [node.params[GATEWAY_MODEL] for node in workflow.nodes if node.params.get(GATEWAY_MODEL)]
+        return sorted({self.model(name) for name in asked})
+
+    def dataset(self, name: str) -> list[dict[str, Any]]:
+        if name not in self._datasets:
+            self._datasets[name] = [row.cells for row in read_table(self.folders[0] / name)]
+        return self._datasets[name]
+
+    def identity(self, workflow: Workflow) -> str:
+        """A hash of all outside workflow.yaml that its results depend on: models, code and data."""
+        models = self.named_models(workflow)
+        code = [self._code(node) for node in workflow.nodes if node.kind in CODE]
+        if code:  # user code may ask for any model
+            models += [self.options.harness_call_llm] if self.options.harness_call_llm else self._configured
+            code.append(os.environ.get("OPENAI_BASE_URL", ""))
+        code += [self.fingerprint(tool.call) for tool in workflow.tools.values() if tool.call]
+        data = [self.dataset(node.settings.path) for node in workflow.nodes if node.kind == "dataset"]
+        return digest([self.models.identity(name) for name in models], code, data)
+
+    def fingerprint(self, symbol: str) -> str:
+        return self._code(Node(id="code", kind="python", call=symbol))
+
+    def _code(self, node: Node) -> str:
+        key = digest(node.call, node.run, node.venv, node.watch)
+        if key not in self._fingerprints:
+            try:
+                self._fingerprints[key] = sources.fingerprint(sources.files_of(node, self.folders))
+            except OSError as error:
+                raise BadInput(f'the code of node "{node.id}" cannot be read: {error}.') from None
+        return self._fingerprints[key]
+
+    async def close(self) -> None:
+        await self.workers.close()
+        await self.gateway.close()

@@ -1,0 +1,79 @@
+"""Prompts and conditions, in Jinja's sandbox. Values are inserted as text and never rendered again."""
+
+import functools
+import json
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from metaevo.models.chat import Failure
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def as_text(value: Any) -> str:
+    """How any output reads in a prompt or to a scorer. Passages read as their texts."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if is_passages(value):
+        return "\n".join(str(passage["text"]) for passage in value)
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def is_passages(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) and "text" in item for item in value)
+
+
+@functools.cache
+def _sandbox() -> "Environment":
+    from jinja2 import StrictUndefined
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    return ImmutableSandboxedEnvironment(
+        undefined=StrictUndefined,
+        finalize=as_text,
+        keep_trailing_newline=True,
+        comment_start_string="\0{#",  # prompts have no comments, so "{#" stays text
+    )
+
+
+@functools.lru_cache(1024)
+def _template(source: str) -> Callable[..., str]:
+    return _sandbox().from_string(source).render
+
+
+@functools.lru_cache(1024)
+def _expression(source: str) -> Callable[..., Any]:
+    return _sandbox().compile_expression(source)
+
+
+def render(source: str, scope: Mapping[str, Any]) -> str:
+    return str(_guarded(_template, source, scope)) if "{" in source else source
+
+
+def evaluate(source: str, scope: Mapping[str, Any]) -> Any:
+    return _guarded(_expression, bare(source), scope)
+
+
+def bare(expression: str) -> str:
+    """People write conditions with and without braces."""
+    return expression.strip().removeprefix("{{").removesuffix("}}")
+
+
+def _guarded(compiled: Callable[[str], Callable[..., Any]], source: str, scope: Mapping[str, Any]) -> Any:
+    try:
+        return compiled(source)(scope)
+    except Exception as error:  # a template may raise whatever its filters and operators do
+        raise Failure("template", f"{type(error).__name__}: {error}") from None
+
+
+def placeholders(source: str) -> set[str]:
+    """The names that a template reads. Raises ValueError when it is not a template."""
+    from jinja2 import TemplateError, meta
+
+    try:
+        return meta.find_undeclared_variables(_sandbox().parse(source))
+    except TemplateError as error:
+        raise ValueError(error.message) from None

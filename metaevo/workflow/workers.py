@@ -1,0 +1,125 @@
+"""Worker processes for user code, so that a hang or a crash costs one case."""
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from metaevo.files.errors import BadInput
+from metaevo.files.text import MEGABYTE
+from metaevo.models.chat import Failure
+from metaevo.workflow.gateway import Gateway, Line
+from metaevo.workflow.sources import interpreter
+
+Service = Callable[[str, dict[str, Any]], Awaitable[Any]]
+"""Answers a `ctx` call: its name and its arguments."""
+MAX_OUTPUT = 10 * MEGABYTE
+_IMPORT_SECONDS = 120
+
+
+async def kill(process: asyncio.subprocess.Process) -> None:
+    """End a process that was started in a session of its own, with its children."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+    await process.wait()
+
+
+class Worker:
+    def __init__(self, process: asyncio.subprocess.Process, line: Line) -> None:
+        self.process, self.line = process, line
+        self.loaded: set[str] = set()
+        self.ready = False
+        """Between jobs. A worker that is given back in any other state is killed."""
+
+    async def run(self, job: dict[str, Any] | None, service: Service | None = None) -> Any:
+        """The job's result, answering the code's `ctx` calls meanwhile. Raises Failure."""
+        self.ready = False
+        message = await self._exchange(job)
+        while "ask" in message and service:
+            try:
+                answer = {"value": await service(message["ask"], message["request"])}
+            except Failure as failure:
+                answer = {"cause": failure.cause, "detail": failure.detail}
+            message = await self._exchange(answer)
+        self.ready = True
+        if "cause" in message:
+            raise Failure(message["cause"], message["detail"])
+        return message["value"]
+
+    async def _exchange(self, message: dict[str, Any] | None) -> Any:
+        assert self.process.stdin and self.process.stdout
+        if message is not None:
+            self.process.stdin.write(json.dumps(message, default=str).encode() + b"\n")
+        try:
+            line = await self.process.stdout.readline()
+        except ValueError:
+            raise Failure("crash", f"the output is over {MAX_OUTPUT // MEGABYTE} MB") from None
+        if not line:
+            code = await self.process.wait()
+            how = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+            raise Failure("crash", f"the worker process died ({how})")
+        return json.loads(line)
+
+
+class Workers:
+    """Grows with demand; the caller bounds how many cases are in flight."""
+
+    def __init__(self, folders: Sequence[Path], gateway: Gateway) -> None:
+        self._folders, self._gateway = folders, gateway
+        self._idle: dict[str | None, list[Worker]] = defaultdict(list)
+
+    @contextlib.asynccontextmanager
+    async def lend(self, symbol: str, venv: str | None = None) -> AsyncIterator[Worker]:
+        """A worker that has imported `symbol`."""
+        idle = self._idle[venv]
+        worker = idle.pop() if idle else await self._start(venv)
+        try:
+            if symbol not in worker.loaded:
+                await _load(worker, symbol)
+            yield worker
+        finally:
+            if worker.ready:
+                idle.append(worker)
+            else:
+                await kill(worker.process)
+
+    async def _start(self, venv: str | None) -> Worker:
+        line = await self._gateway.open_line()
+        process = await asyncio.create_subprocess_exec(
+            interpreter(venv, self._folders),
+            "-uB",  # no bytecode is written: a stale copy would survive an edit made within the same second
+            Path(__file__).with_name("worker_main.py"),
+            *self._folders,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            cwd=self._folders[0],
+            env=os.environ | line.environment,
+            limit=MAX_OUTPUT,
+            start_new_session=True,
+        )
+        return Worker(process, line)
+
+    async def close(self) -> None:
+        while self._idle:
+            await asyncio.gather(*(kill(worker.process) for worker in self._idle.popitem()[1]))
+
+
+async def _load(worker: Worker, symbol: str) -> None:
+    try:
+        async with asyncio.timeout(_IMPORT_SECONDS):
+            if not worker.ready:
+                await worker.run(None)
+            await worker.run({"call": symbol})
+    except (Failure, TimeoutError) as error:
+        cause = error.detail if isinstance(error, Failure) else f"it took over {_IMPORT_SECONDS} s"
+        advice = "Modules are looked for beside the suite and in the program; `venv` names another environment."
+        raise BadInput(f"{symbol} cannot be loaded: {cause}. {advice}") from None
+    worker.loaded.add(symbol)
