@@ -35,10 +35,11 @@ async def through_the_hub(models: Models, prompts: list[str]) -> None:
     await asyncio.gather(*map(one, prompts))
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def seconds(work: Callable[[], object]) -> tuple[float, float]:
+    """On the clock, and of CPU time, which other work on the machine disturbs less."""
+    clock, cpu = time.perf_counter(), time.process_time()
     work()
-    return time.perf_counter() - started
+    return time.perf_counter() - clock, time.process_time() - cpu
 
 
 def main(folder: str) -> None:
@@ -53,9 +54,10 @@ def main(folder: str) -> None:
         translator.translate_batch(tokens, beam_size=1, batch_type="tokens", **limits)
 
     pairs = [(seconds(bare), seconds(lambda: wait(through_the_hub(models, prompts)))) for _ in range(ROUNDS)]
-    for alone, ours in pairs:
+    for (alone, _), (ours, _) in pairs:
         print(f"bare {CALLS / alone:.1f} calls/s, through the hub {CALLS / ours:.1f} calls/s")
-    print(f"median ratio {statistics.median(alone / ours for alone, ours in pairs):.0%}")
+    clock, cpu = (statistics.median(alone[kind] / ours[kind] for alone, ours in pairs) for kind in (0, 1))
+    print(f"median share of the bare speed: {clock:.0%} by the clock, {cpu:.0%} by CPU time")
 
 
 if __name__ == "__main__":
