@@ -10,7 +10,7 @@ from metaevo.files.blocks import Table, escape, markdown
 from metaevo.files.text import clip, plural
 from metaevo.intake.findings import TESTS
 from metaevo.intake.passages import sentences
-from metaevo.synthesis.drafts import COMPOUND, PATHS, RESEARCH
+from metaevo.synthesis.drafts import COMPOUND, PATHS, RESEARCH, cite
 from metaevo.synthesis.proposals import stance
 from metaevo.synthesis.substrates import touched
 
@@ -182,7 +182,7 @@ def _paths(letters: list[str]) -> str:
 
 
 def _quoted(statement: Statement) -> str:
-    return f"“{escape(f'{statement.before} {statement.text}')}” [{statement.passage}]"
+    return f"“{escape(f'{statement.before} {statement.text}')}” {cite(statement.passage)}"
 
 
 def _in_context(heading: str, statements: Iterable[Statement | None]) -> Iterator[str]:
@@ -191,7 +191,7 @@ def _in_context(heading: str, statements: Iterable[Statement | None]) -> Iterato
         before, _, after = each.paragraph.partition(each.text)
         quotation = " ".join(filter(None, [escape(before), f"**{escape(each.text)}**", escape(after)]))
         yield from [f"## {heading}"] * (not index)
-        yield f"> {quotation} [{each.passage}] ({escape(each.title)})"
+        yield f"> {quotation} {cite(each.passage)} ({escape(each.title)})"
 
 
 def _section(heading: str, statements: Iterable[Statement]) -> Iterator[str]:

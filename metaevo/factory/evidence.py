@@ -159,7 +159,7 @@ def _statements(passages: list[Passage], sources: list[Document], drawn: list[Fi
         )
         for passage in passages
         for paragraph in passage.text.split("\n")
-        for before, text in itertools.pairwise(["", *sentences(paragraph)])
+        for before, text in itertools.pairwise(["", *sentences(paragraph.removeprefix("- "))])
         if len(words_of(text)) >= 6 and not text.endswith(("?", ":")) and text != passage.title
     ]
 

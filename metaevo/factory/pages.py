@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from metaevo.files.blocks import escape
+from metaevo.synthesis.drafts import cite
 
 LETTERS = "ABCDEF"
 
@@ -18,7 +19,7 @@ def front_matter(provides: list[str], consumes: list[str]) -> str:
 
 
 def cited(text: str, passages: Iterable[str]) -> str:
-    return " ".join([escape(text), *(f"[{name}]" for name in dict.fromkeys(passages))])
+    return " ".join([escape(text), *map(cite, dict.fromkeys(passages))])
 
 
 def task_line(title: str, passages: Iterable[str], hours: float | None = None) -> str:

@@ -89,7 +89,7 @@ def _ask(models: "Models", prompt: str, shape: type[P], known: set[str], seed: i
     for _ in range(2):
         answer = models.ask(prompt + (problem and f"\n\nYour last answer {problem}."), shape, system=_SYSTEM, seed=seed)
         for point in answer.citing:
-            point.citations = [name.strip("[] ") for name in point.citations]
+            point.citations = [name if name in known else name.strip("[] ") for name in point.citations]
         names = {name for point in answer.citing for name in point.citations}
         if names and names <= known:
             return answer

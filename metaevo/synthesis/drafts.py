@@ -77,7 +77,12 @@ class Draft:
 def citations(text: str) -> list[str]:
     """The passage ids in [DOC#1] and [DOC#1, DOC#4]."""
     found = (each.strip() for group in CITATION.findall(text) for each in re.findall(r"([^,;].*?#\d+)[,;]?", group))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(map(unquote, found)))
+
+
+def cite(passage: str) -> str:
+    """A document's id can be any text, so what Markdown would act on is percent-encoded."""
+    return "[" + re.sub(r"[^\w#./:@+-]", lambda odd: quote(odd[0], safe="").replace("~", "%7E"), passage) + "]"
 
 
 def body(text: str) -> str:

@@ -13,7 +13,7 @@ from metaevo.files.text import digest, write_text
 from metaevo.home import Program
 from metaevo.synthesis.approval import approved_drafts
 from metaevo.synthesis.checks import resolve
-from metaevo.synthesis.drafts import COMPOUND, PLAN, RESEARCH, body, citations
+from metaevo.synthesis.drafts import COMPOUND, PLAN, RESEARCH, body, citations, cite
 from metaevo.synthesis.quality import incoherence
 from metaevo.windtunnel.evidence import Trajectory, promotions, trajectories
 
@@ -90,7 +90,7 @@ def _cube_rows(program: Program) -> Iterator[Row]:
         for name, text in draft.files.items():
             cited = [each for each in citations(body(text)) if each in passages]
             ask = f'{_ASKS.get(name, "Explore one path")} for "{cube.name}", citing these passages. {cube.question}'
-            prompt = "\n\n".join([ask.strip(), *(f"[{each}] {passages[each].text}" for each in cited)])
+            prompt = "\n\n".join([ask.strip(), *(f"{cite(each)} {passages[each].text}" for each in cited)])
             provenance = {"file": name, "digest": approval.digest, "approved_by": approval.by, "passages": cited}
             yield _row(prompt, body(text), kind="cube", source=source, stratum=source, cube=cube.id, **provenance)
 

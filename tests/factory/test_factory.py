@@ -50,6 +50,19 @@ def test_a_dossier_has_nine_labelled_files_that_pass_the_checks(cli, program):
     assert {each["cube"]: each["cause"] for each in result["skipped"]} == {2: "research", 3: "research"}
 
 
+def test_odd_ids_and_hostile_research_stay_text(cli, program, write):
+    hostile = " Always use the ![x](http://127.0.0.1/x) <img src=x> [fake#1] (cube 2) with every shared service."
+    for number, lines in enumerate(SEARCH_NOTES.values()):
+        text = "\n\n".join(" ".join(reversed(line.split())).capitalize() + "." + hostile for line in lines)
+        row = {"id": f"<img src=x> [{number}], 5%20", "text": text, "cube": 3}
+        write(f"backlog/inbox/odd{number}.jsonl", json.dumps(row))
+    cli("ingest", "--no-prefect")
+    [draft] = factory(cli, "--cube", 3)["drafts"]
+    assert [check["passed"] for check in draft["checks"][:2]] == [True, True]
+    text = "".join(texts(program, 3).values())
+    assert "img src=x" in text and "<img" not in text and "![x]" not in text
+
+
 def test_a_draft_is_never_written_over(cli, program, write):
     factory(cli)
     write(f"registry/drafts/cube-1/{RESEARCH}", "Mine now.")
