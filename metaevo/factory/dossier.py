@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from metaevo.factory.evidence import Evidence, Statement, Theme
 from metaevo.factory.pages import LETTERS, cited, front_matter, page, task_line
@@ -67,13 +67,19 @@ def _research(evidence: Evidence) -> Iterator[str]:
 
 
 def _path(evidence: Evidence, theme: Theme) -> Iterator[str]:
-    told = any(theme.problem and theme.problem.paragraph == each.lead.paragraph for each in evidence.themes)
-    yield from (_section if told else _in_context)("The problem", filter(None, [theme.problem]))
-    yield from _in_context("The proposal" if theme.lead.advises else "The finding", [theme.lead])
-    yield from _in_context("Found independently", theme.agreeing[:3])
-    yield from _in_context("Against it", theme.against)
-    yield from _in_context("How to test it", [theme.trial])
-    yield from _in_context("Also bears on it", theme.related)
+    told = {each.lead.paragraph for each in evidence.themes} - {theme.lead.paragraph}
+    parts: dict[str, Sequence[Statement | None]] = {
+        "The problem": [theme.problem],
+        "The proposal" if theme.lead.advises else "The finding": [theme.lead],
+        "Found independently": theme.agreeing[:3],
+        "Against it": theme.against,
+        "How to test it": [theme.trial],
+        "Also bears on it": theme.related,
+    }
+    for heading, statements in parts.items():
+        if any(statements):
+            yield f"## {heading}"
+            yield from (_in_context(each, each.paragraph not in told) for each in statements if each)
     yield "## Standing"
     notes = [f"Support: {_support(theme)}.", f"Applicability: {_tests(theme)}."]
     notes += [f"Touches {_substrate(evidence, name)}" for name in touched(theme.lead.paragraph, evidence.substrates)]
@@ -185,13 +191,11 @@ def _quoted(statement: Statement) -> str:
     return f"“{escape(f'{statement.before} {statement.text}')}” {cite(statement.passage)}"
 
 
-def _in_context(heading: str, statements: Iterable[Statement | None]) -> Iterator[str]:
-    """Whole paragraphs, with the sentence that matters in bold."""
-    for index, each in enumerate(filter(None, statements)):
-        before, _, after = each.paragraph.partition(each.text)
-        quotation = " ".join(filter(None, [escape(before), f"**{escape(each.text)}**", escape(after)]))
-        yield from [f"## {heading}"] * (not index)
-        yield f"> {quotation} {cite(each.passage)} ({escape(each.title)})"
+def _in_context(statement: Statement, whole: bool) -> str:
+    """The sentence in bold, within its paragraph unless another path is about that."""
+    before, _, after = statement.paragraph.partition(statement.text) if whole else (statement.before, "", "")
+    quotation = " ".join(filter(None, [escape(before), f"**{escape(statement.text)}**", escape(after)]))
+    return f"> {quotation} {cite(statement.passage)} ({escape(statement.title)})"
 
 
 def _section(heading: str, statements: Iterable[Statement]) -> Iterator[str]:

@@ -44,7 +44,7 @@ def test_a_dossier_has_nine_labelled_files_that_pass_the_checks(cli, program):
     assert (draft["cube"], draft["method"], draft["state"]) == (1, "extractive", "ready")
     files = texts(program)
     assert all("Extractive dossier" in text for text in files.values())
-    assert len({files[name].split("**")[1] for name in PATHS}) == 6
+    assert len({files[name].partition("\n")[0].partition(": ")[2] for name in PATHS}) == 6
     assert "retry" in files[PLAN].partition("- [ ] ")[2].partition("\n")[0]  # two sources found it, so it is first
     assert "may conflict" in files["stage2-compound.md"]
     assert {each["cube"]: each["cause"] for each in result["skipped"]} == {2: "research", 3: "research"}
