@@ -11,10 +11,14 @@ import random
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from metaevo.home import Program
 from metaevo.intake.ingest import IngestOptions, ingest
+from metaevo.models.embeddings import embed
 
 FOLDS = 5
+EMBEDDED = {}
 
 
 def self_hosted(data):
@@ -49,10 +53,17 @@ def _shuffled(texts):
     return random.Random(0).sample(rows, len(rows))
 
 
+def embed_once(texts):
+    """Every fold has a new store, and would embed the same texts again."""
+    new = [text for text in texts if text not in EMBEDDED]
+    EMBEDDED.update(zip(new, embed(new), strict=True))
+    return np.array([EMBEDDED[text] for text in texts])
+
+
 def route(program, rows, *, dry_run):
     path = program.root / "rows.jsonl"
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return ingest(program, IngestOptions(paths=[str(path)], dry_run=dry_run)).documents
+    return ingest(program, IngestOptions(paths=[str(path)], dry_run=dry_run), embed=embed_once).documents
 
 
 def measure(cubes, rows, examples):

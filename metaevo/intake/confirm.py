@@ -6,9 +6,8 @@ from metaevo.home import Program
 from metaevo.intake.archive import Document, find_document
 from metaevo.intake.filing import Filing
 from metaevo.intake.outlook import look_ahead
-from metaevo.intake.urgency import PriorityOptions, put_first
-from metaevo.program.backlog import written_ids
-from metaevo.program.priorities import Override, load_overrides
+from metaevo.intake.urgency import PriorityOptions, check_first, put_first
+from metaevo.program.priorities import Override
 from metaevo.program.registry import CubeId
 
 
@@ -35,7 +34,7 @@ def confirm(program: Program, options: ConfirmOptions) -> ConfirmResult:
         raise BadInput("--cube and --no-fit contradict each other. Give one.")
     if not (options.documents or options.all) and (options.cube is not None or options.no_fit or options.priority):
         raise BadInput("name the documents, or pass --all. `metaevo confirm` lists those that wait.")
-    written_ids(program), load_overrides(program)  # a broken file stops the run before anything is stored
+    check_first(program, options)
     with program.lock("archive"):
         filing = Filing(program)
         named = [name if name in filing.documents else find_document(program, name).id for name in options.documents]

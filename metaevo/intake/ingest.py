@@ -13,11 +13,11 @@ from metaevo.intake.filing import Filing
 from metaevo.intake.findings import extract
 from metaevo.intake.outlook import Outlook, look_ahead
 from metaevo.intake.sources import Fetch, Gathered, Skipped
-from metaevo.intake.urgency import PriorityOptions, put_first
+from metaevo.intake.urgency import PriorityOptions, check_first, put_first
 from metaevo.models.chat import ModelOptions
 from metaevo.models.embeddings import embed
-from metaevo.program.backlog import Task, written_ids
-from metaevo.program.priorities import Override, load_overrides, proposed_overrides
+from metaevo.program.backlog import Task
+from metaevo.program.priorities import Override, proposed_overrides
 
 if TYPE_CHECKING:
     from metaevo.intake.vectors import Embed
@@ -61,7 +61,7 @@ class IngestResult(Record):
 
 
 def ingest(program: Program, options: IngestOptions, *, fetch: Fetch = fetch, embed: "Embed" = embed) -> IngestResult:
-    written_ids(program), load_overrides(program)  # a broken file stops the run before anything is stored
+    check_first(program, options)
     with program.lock("archive"):
         filing = Filing(program, dry_run=options.dry_run, embed=embed)
         waited = [each for each in filing.originals if each.waiting]

@@ -77,7 +77,6 @@ def _fresh(filing: Filing, state: str, decided: set[str]) -> tuple[Outlook, list
     found = filing.findings()
     applicable = [finding for finding in found if finding.tests]
     origins = {each.id: each.origin for each in filing.originals}
-    filing.vectors.of([finding.quotation for finding in found])  # kept, so that later commands need no model
     groups = agreeing(applicable, origins, filing.vectors)
     grouped = {finding.id for group in groups for finding in group}
     tasks = [_task(group, decided) for group in [*groups, *([f] for f in applicable if f.id not in grouped)]]

@@ -1,7 +1,6 @@
 """Cut text into sentences, and into passages short enough for the embedding model to read whole."""
 
 import re
-import textwrap
 
 MAX_WORDS = 90
 MAX_CHARACTERS = 700
@@ -35,7 +34,7 @@ def split(text: str) -> list[str]:
 
 def _pieces(sentence: str) -> list[str]:
     """Captions have no full stops, so a sentence can be a whole talk."""
-    return [sentence] if len(sentence) <= MAX_CHARACTERS else textwrap.wrap(sentence, 450, break_on_hyphens=False)
+    return [sentence] if len(sentence) <= MAX_CHARACTERS else re.findall(r"\S.{0,449}(?<=\S)(?=\s|$)|\S{450}", sentence)
 
 
 def words_of(text: str) -> list[str]:

@@ -67,7 +67,9 @@ def _html(data: bytes, path: Path) -> Content:
     with warnings.catch_warnings(action="ignore"):  # about a proxy package that its downloader, unused here, could use
         import trafilatura
 
-    text, about = trafilatura.extract(data, include_comments=False), trafilatura.extract_metadata(data)
+    page = data if re.search(b"<html|\0", data, re.IGNORECASE) else b"<html><body>" + data  # it refuses a fragment
+    text = trafilatura.extract(page, include_comments=False, prune_xpath=["//nav", "//footer"])
+    about = trafilatura.extract_metadata(page)
     return Content(text or "", about.title or "", about.author or "")
 
 

@@ -3,15 +3,14 @@
 import logging
 from collections.abc import Sequence
 from datetime import date
-from typing import Self
 
-from pydantic import model_validator
-
+from metaevo.files.errors import BadInput
 from metaevo.files.schema import Written
-from metaevo.files.text import clip, now
+from metaevo.files.text import clip
 from metaevo.home import Program
 from metaevo.intake.archive import Document
-from metaevo.program.priorities import Override, set_override
+from metaevo.program.backlog import written_ids
+from metaevo.program.priorities import Override, check_expiry, load_overrides, set_override
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +23,14 @@ class PriorityOptions(Written):
     expires: date | None = None
     """The override's last day, as YYYY-MM-DD. The default is in 30 days."""
 
-    @model_validator(mode="after")
-    def _asked_for(self) -> Self:
-        if (self.reason or self.expires) and not self.priority:
-            raise ValueError("--reason and --expires describe an override. Add --priority.")
-        if self.expires and self.expires < now().date():
-            raise ValueError(f"the expiry {self.expires} is in the past. Give today or a later day.")
-        return self
+
+def check_first(program: Program, options: PriorityOptions) -> None:
+    """Raise now, before anything is stored, what would stop the run at its end."""
+    if (options.reason or options.expires) and not options.priority:
+        raise BadInput("--reason and --expires describe an override. Add --priority.")
+    check_expiry(options.expires)
+    load_overrides(program)
+    written_ids(program)
 
 
 def put_first(program: Program, documents: Sequence[Document], options: PriorityOptions) -> list[Override]:

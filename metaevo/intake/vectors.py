@@ -26,7 +26,7 @@ class Vectors:
     def of(self, texts: Sequence[str]) -> Matrix:
         """A row for each text. The model is loaded only if one of them is new."""
         keys = {digest(MODEL, text): text for text in texts if text not in self._known}
-        for key, value in self._store.get(_KIND, list(keys)).items():
+        for key, value in self._store.get(_KIND, list(keys)).items() if keys else ():
             self._known[keys.pop(key)] = base64.b64decode(value)
         missing = sorted(keys, key=lambda key: len(keys[key]))
         for start in range(0, len(missing), _BATCH):

@@ -57,7 +57,7 @@ def _check_dependencies(written: dict[str, Placed], proposed: Sequence[Task]) ->
                 problem = f'task "{task.id}" depends on "{name}", which is not in the backlog'
                 raise BadInput(f"{problem}.{did_you_mean(name, sorted(known - {task.id}))}", path, line)
     try:
-        graphlib.TopologicalSorter({name: each.task.depends_on for name, each in written.items()}).prepare()
+        graphlib.TopologicalSorter({t.id: t.depends_on for t, _, _ in written.values() if t.depends_on}).prepare()
     except graphlib.CycleError as error:
         circle = error.args[1]
         _, path, line = written[circle[0]]

@@ -124,10 +124,14 @@ def default_expiry() -> date:
     return now().date() + timedelta(days=DEFAULT_DAYS)
 
 
+def check_expiry(day: date | None) -> None:
+    if day is not None and day < now().date():
+        raise BadInput(f"the expiry {day} is in the past. Give today or a later day.")
+
+
 def set_override(program: Program, override: Override) -> Override:
     """Put an override first among those of its rank. It replaces any other for the same cube or task."""
-    if override.expired:
-        raise BadInput(f"the expiry {override.expires} is in the past. Give today or a later day.")
+    check_expiry(override.expires)
     if override.task is not None:
         find_task(load_tasks(program), override.task)
     cube = None if override.cube is None else load_registry(program).find(override.cube).id

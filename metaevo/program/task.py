@@ -107,6 +107,7 @@ def parse_state(text: str) -> State:
     return _STATES[column(text)]
 
 
+@functools.cache
 def _whole(text: str, field: str) -> int:
     if number := re.fullmatch(rf"(?:{field}|{field[0]})? ?(\d+)(?:[.,]0+)?(?: ?[:(] ?[^\W\d].*)?", text, re.I):
         return int(number[1])
@@ -114,21 +115,28 @@ def _whole(text: str, field: str) -> int:
 
 
 def _items(value: object) -> list[str]:
-    parts = value if isinstance(value, list) else re.split(r"[,;\n]", str(value))
-    return list(dict.fromkeys(filter(None, (str(part).strip().strip("`") for part in parts))))
+    parts = value if isinstance(value, list) else str(value).replace(";", ",").replace("\n", ",").split(",")
+    return list({name: None for part in parts if (name := str(part).strip().strip("`"))})
 
 
 def _value(field: str, heading: str, value: object) -> object:
-    if field in ("targets", "depends_on"):
+    if field == "targets":
         return _items(value)
-    if isinstance(value, list | dict):
+    if field == "depends_on":
+        return [_plain_id(name) for name in _items(value)]
+    if isinstance(value, (list, dict)):
         raise ValueError(f"{heading} should be one value, not {str(value)[:60]}.")
     text = " ".join(str(value).split())
     if field == "effort_hours":
         return parse_effort(text, "d" if "days" in heading else "m" if "minutes" in heading else "h")
     if field in ("wave", "tier", "support"):
         return _whole(text, field)
-    return parse_state(text) if field == "state" else text
+    return parse_state(text) if field == "state" else _plain_id(text) if field == "id" else text
+
+
+def _plain_id(text: str) -> str:
+    """A table that was saved again may have 7.0 for 7."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 @functools.cache

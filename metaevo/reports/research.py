@@ -91,6 +91,8 @@ def _match(match: Match) -> str:
 def _where(document: Document) -> str:
     if document.duplicate_of:
         return f"copy of {document.duplicate_of}"
+    if document.decision == "no_fit":
+        return ""
     if document.cube is None:
         return f"{_match(document.cubes[0])}? ({document.cubes[0].score:.0%})" if document.cubes else ""
     match = next((each for each in document.cubes if str(each.id) == str(document.cube)), None)

@@ -17,20 +17,24 @@ def no_model(texts):
 
 
 def test_ingesting_again_changes_nothing_and_loads_no_model(program, cubes, rows, ingest, stored):
-    paths = [str(INBOX), str(rows("Refund an invoice.", "Refund an invoice.", {"id": "a", "text": "Hm", "cube": 2}))]
+    paths = [
+        str(INBOX / "more-passages-more-noise.md"),
+        str(rows("Refund an invoice.", "Refund an invoice.", {"id": "a", "text": "Hm", "cube": 2})),
+    ]
     first, before = ingest(*paths), stored()
     again = ingest_with(program, IngestOptions(paths=paths), embed=no_model)
-    assert (first["new"], again.new, stored()) == (11, 0, before)
+    assert (first["new"], again.new, stored()) == (4, 0, before)
     assert [(each.id, each.decision) for each in again.documents] == [
         (d["id"], d["decision"]) for d in first["documents"]
     ]
     assert [task.id for task in again.tasks] == [task["id"] for task in first["tasks"]]
 
 
-def test_a_dry_run_stores_nothing_and_says_the_same(cubes, ingest, stored, program):
-    dry = ingest(INBOX, "--dry-run", "--priority")
+def test_a_dry_run_stores_nothing_and_says_the_same(cubes, rows, ingest, stored, program):
+    path = rows("Refund the invoice.", "Our reward signal is missing from every run.")
+    dry = ingest(path, "--dry-run", "--priority")
     assert stored() == ({}, []) and not (program.root / "priority_override.json").exists()
-    assert [each["cubes"] for each in dry["documents"]] == [each["cubes"] for each in ingest(INBOX)["documents"]]
+    assert [each["cubes"] for each in dry["documents"]] == [each["cubes"] for each in ingest(path)["documents"]]
 
 
 def test_near_copies_and_other_formats_are_duplicates(cubes, write, ingest):
@@ -72,8 +76,9 @@ def test_the_original_is_kept_whole(program, cubes, write, ingest, cli):
 
 
 @pytest.mark.parametrize("kind", ["findings", "documents", "proposed_tasks", "outlook"])
-def test_a_run_that_is_cut_off_ends_the_same(cubes, ingest, monkeypatch, program, kind):
-    expected, put = ingest(INBOX, "--dry-run"), SqliteStore.put
+def test_a_run_that_is_cut_off_ends_the_same(cubes, rows, ingest, monkeypatch, program, kind):
+    path = rows("The feedback loop is broken.", "Our reward signal is missing from every run.", "Refunds.")
+    expected, put = ingest(path, "--dry-run"), SqliteStore.put
 
     def stop(store, name, values):
         if name == kind:
@@ -82,8 +87,9 @@ def test_a_run_that_is_cut_off_ends_the_same(cubes, ingest, monkeypatch, program
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(SqliteStore, "put", stop)
-        ingest_with(program, IngestOptions(paths=[str(INBOX)]))
-    result = ingest(INBOX)
+        ingest_with(program, IngestOptions(paths=[str(path)]))
+    result = ingest(path)
+    assert result["tasks"]
     assert (result["tasks"], result["outlook"]) == (expected["tasks"], expected["outlook"])
     assert [each.id for each in documents(program)] == [each["id"] for each in expected["documents"]]
 

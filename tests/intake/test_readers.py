@@ -41,6 +41,11 @@ def test_a_rule_at_the_top_is_not_front_matter():
     assert parsed("a.md", "---\nJust words here\n\n---\nMore words").text == "Just words here\nMore words"
 
 
+@pytest.mark.parametrize("page", ["<p>Café hours.</p>", "<html><nav>Home</nav><p>Café hours.</p><footer>Us</footer>"])
+def test_a_short_page_or_a_fragment(page):
+    assert parsed("a.html", page).text == "Café hours."
+
+
 def test_docx_has_its_tables_in_order():
     document = docx.Document()
     document.add_paragraph("Before")

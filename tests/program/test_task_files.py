@@ -64,6 +64,11 @@ def test_a_checklist(program, write, cli):
     ]
 
 
+def test_ids_survive_being_saved_as_decimals(program, write):
+    write("backlog/t.csv", "id,title,after\n1,A,\n2.0,B,1.0\n2.10,C,2\n")
+    assert [(task.id, task.depends_on) for task in load_tasks(program)] == [("1", []), ("2", ["1"]), ("2.10", ["2"])]
+
+
 def test_a_task_called_total_is_a_task(program, write):
     write("backlog/t.csv", "id,title,state\n1,Total,todo\n2,Sum,\n")
     assert [task.title for task in load_tasks(program)] == ["Total", "Sum"]
