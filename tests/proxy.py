@@ -1,12 +1,13 @@
 """A loopback HTTP proxy in front of a test server, whose connections can be cut."""
 
 import http.client
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
+from servers import Loopback
 
-class Proxy(ThreadingHTTPServer):
+
+class Proxy(Loopback):
     """`with Proxy(url) as proxy:` forwards `proxy.url` to `url`.
 
     Each request takes the next of `faults`, and after those `fault`: "request" cuts the connection before the server
@@ -15,17 +16,9 @@ class Proxy(ThreadingHTTPServer):
     """
 
     def __init__(self, url):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.target, self.url = urlsplit(url).netloc, f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
+        self.target, self.url = urlsplit(url).netloc, self.origin
         self.faults, self.fault, self.on_cut = [], None, lambda: None
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

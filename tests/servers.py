@@ -40,20 +40,14 @@ def completion(message, finish_reason=None, usage=(10, 5)):
     )
 
 
-class ModelServer(ThreadingHTTPServer):
-    """`with ModelServer(answer) as server:` serves an OpenAI-compatible API at `server.url`.
-
-    `answer` takes a request's body and returns text, an assistant message or a `Raw` reply. The bodies are kept in
-    `requests`, and their paths and headers in `paths` and `headers`.
-    """
+class Loopback(ThreadingHTTPServer):
+    """Serves on a free port for the length of a `with` block."""
 
     request_queue_size = 256
 
-    def __init__(self, answer: Callable):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.answer, self.requests, self.paths, self.headers = answer, [], [], []
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
         self.origin = f"http://127.0.0.1:{self.server_port}"
-        self.url = f"{self.origin}/v1"
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -62,6 +56,19 @@ class ModelServer(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+class ModelServer(Loopback):
+    """`with ModelServer(answer) as server:` serves an OpenAI-compatible API at `server.url`.
+
+    `answer` takes a request's body and returns text, an assistant message or a `Raw` reply. The bodies are kept in
+    `requests`, and their paths and headers in `paths` and `headers`.
+    """
+
+    def __init__(self, answer: Callable):
+        super().__init__(_Handler)
+        self.answer, self.requests, self.paths, self.headers = answer, [], [], []
+        self.url = f"{self.origin}/v1"
 
 
 class _Handler(BaseHTTPRequestHandler):
