@@ -24,15 +24,21 @@ def seconds(program, *arguments):
     return time.perf_counter() - started
 
 
+def processor_seconds():
+    return os.times().children_user + os.times().children_system
+
+
 def time_ingest(program, count):
     with Path(os.environ["METAEVO_DATA"], "banking77/train.csv").open(encoding="utf-8") as file:
         questions = [row["text"] for row in csv.DictReader(file)]
     draw = random.Random(0)
     rows = (json.dumps({"text": " ".join(draw.sample(questions, 2))}) + "\n" for _ in range(count))
     (program / "rows.jsonl").write_text("".join(rows), encoding="utf-8")
-    first, again = (seconds(program, "ingest", "rows.jsonl", "--no-prefect", "--json") for _ in range(2))
+    command, before = ("ingest", "rows.jsonl", "--no-prefect", "--json"), processor_seconds()
+    first, work, again = seconds(program, *command), processor_seconds() - before, seconds(program, *command)
     one = seconds(program, "ingest", "--text", "Rotate every API key.", "--no-prefect")
-    print(f"{count:,} documents: {first:.1f} s; again, unchanged: {again:.1f} s; one more: {one:.1f} s", flush=True)
+    print(f"{count:,} documents: {first:.1f} s ({work:.1f} s of processor time, load {os.getloadavg()[0]:.1f})")
+    print(f"  again, unchanged: {again:.1f} s; one more: {one:.1f} s", flush=True)
     return first
 
 

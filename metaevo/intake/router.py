@@ -35,7 +35,7 @@ SEPARATION = 2.0
 """Until examples say otherwise, the right cube scores this many standard deviations above the wrong ones."""
 UNFIT = 0.2
 """The share of documents that is expected to fit no cube."""
-# Centring needs a middle to measure from, which a registry of a few cubes does not have. These stand for "anything".
+# Unrelated subjects: how near these come to the cubes shows what "no nearer than chance" means in a registry.
 _ELSEWHERE = (
     "Notes from a meeting about plans for next year.",
     "A recipe for bread, with advice on the oven.",
@@ -81,14 +81,15 @@ def route(cubes: Sequence[Cube], passages: Sequence[Sequence[str]], labels: Sequ
     texts = [description(cube) for cube in cubes]
     scopes = unit(np.array([rows.mean(axis=0) for rows in vectors.of_each([[t, *sentences(t)] for t in texts])]))
     elsewhere = vectors.of(_ELSEWHERE)
-    middle = np.vstack([scopes, elsewhere.mean(axis=0)]).mean(axis=0)
     known = np.array(labels)
     examples = _one_hot(known, len(cubes))
     terms = term_vectors([*texts, *map(" ".join, passages)])
     scope_terms, terms = terms[: len(cubes)], terms[len(cubes) :]
     plain = unit(SCOPE * scopes + examples.T @ meanings)
     foreign = _foreign(means @ plain.T + WORDS * _cosines(terms, scope_terms, examples)[0], elsewhere @ plain.T)
-    scopes, elsewhere = unit(scopes - middle), unit(elsewhere - middle)
+    common = unit(scopes.sum(axis=0) + elsewhere.mean(axis=0))  # what every cube has says nothing about which one
+    scopes, elsewhere, meanings = (rows - np.outer(rows @ common, common) for rows in (scopes, elsewhere, meanings))
+    scopes, elsewhere = unit(scopes), unit(elsewhere)
 
     def judge(centred: Matrix, weights: Array) -> Routing:
         by_meaning, prototypes = _cosines(centred, scopes, weights)
@@ -96,9 +97,9 @@ def route(cubes: Sequence[Cube], passages: Sequence[Sequence[str]], labels: Sequ
         scores = by_meaning + WORDS * by_words
         return Routing(_chances(scores / _spread(scores, scopes, elsewhere, unit(prototypes)), known), unit(prototypes))
 
-    guesses = judge(unit(meanings - middle), examples).chances[:, :-1].argmax(axis=1)
+    guesses = judge(unit(meanings), examples).chances[:, :-1].argmax(axis=1)
     guessed = _one_hot(np.where((known == UNKNOWN) & (foreign < 0.5), guesses, known), len(cubes))
-    centred = unit(meanings - _middle_of(meanings, guessed, middle))
+    centred = unit(meanings - _middle_of(meanings, guessed))
     routing = judge(centred, examples)
     # Unconfirmed documents may move one another between cubes, but not into one: a new subject must stay unfitting.
     none = np.maximum(routing.chances[:, -1], foreign)[:, None]
@@ -123,10 +124,10 @@ def _if_it_fits(routing: Routing) -> Array:
     return np.asarray(chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-300))
 
 
-def _middle_of(meanings: Matrix, shares: Array, prior: Matrix) -> Matrix:
+def _middle_of(meanings: Matrix, shares: Array) -> Matrix:
     """What the documents share whatever their subject. Cubes count alike, so a batch on one subject stays on it."""
-    offsets = shares.T @ (meanings - prior) / (shares.sum(axis=0)[:, None] + 0.25)
-    return np.asarray(prior + offsets.sum(axis=0) / (len(offsets) + 1), dtype=np.float32)
+    offsets = shares.T @ meanings / (shares.sum(axis=0)[:, None] + 0.25)
+    return np.asarray(offsets.sum(axis=0) / (len(offsets) + 1), dtype=np.float32)
 
 
 def _cosines(rows: Any, scopes: Any, weights: Array) -> tuple[Array, Any]:
