@@ -1,5 +1,10 @@
 # Example tasks, written by a model. Replace them with your own: docs/research.md has the format.
 tasks:
+  - id: T0
+    title: Run `metaevo run` once, so that the waves have evidence to judge
+    cube: 14
+    wave: 0
+    effort: 10m
   - id: T1
     title: Correct one wrong answer, so that the loop has seen a correction
     cube: 14

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
 from metaevo.files.text import plural
 from metaevo.home import Program
@@ -61,6 +62,8 @@ class IngestResult(Record):
 
 
 def ingest(program: Program, options: IngestOptions, *, fetch: Fetch = fetch, embed: "Embed" = embed) -> IngestResult:
+    if options.title and options.text is None:
+        raise BadInput("--title names pasted text. Add --text, or give a file its title in front matter.")
     check_first(program, options)
     with program.lock("archive"):
         filing = Filing(program, dry_run=options.dry_run, embed=embed)

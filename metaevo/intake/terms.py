@@ -13,6 +13,7 @@ from scipy import sparse
 from metaevo.intake.passages import words_of
 
 STOPWORDS = frozenset(STOPWORDS_EN_PLUS)
+_FILLERS = STOPWORDS | {"one", "two", "also", "every", "may", "use", "used", "using", "would", "could", "like", "many"}
 
 
 @functools.lru_cache(maxsize=100_000)
@@ -47,7 +48,7 @@ def keywords(groups: Sequence[Sequence[str]], count: int = 8) -> list[list[str]]
     for group in groups:
         weights.append(Counter())
         for text in group:
-            words = [word for word in words_of(text) if word not in STOPWORDS and len(word) > 2 and word.isalpha()]
+            words = [word for word in words_of(text) if word not in _FILLERS and len(word) > 2 and word.isalpha()]
             for word in words:
                 spellings.setdefault(stem(word), Counter())[word] += 1
             weights[-1].update({term: 1 + min(n - 1, 4) for term, n in Counter(map(stem, words)).items()})

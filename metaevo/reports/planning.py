@@ -37,7 +37,7 @@ def agenda_view(agenda: Agenda) -> Iterator[Block]:
         Text(f"{key} is evidenced by {what}", "good") for key, what in agenda.evidence.items() if key in printed
     )
     if agenda.view == "next" and agenda.open_wave is not None:
-        yield Text(f"Wave {agenda.open_wave} is open.", "quiet")
+        yield Text(f"Wave {agenda.open_wave} is open. To see what it needs: metaevo waves", "quiet")
     if agenda.held:
         yield Text(f"Left out: {', '.join(f'{count:,} {cause}' for cause, count in agenda.held.items())}.", "quiet")
     if contested & printed and agenda.view != "overlaps":
