@@ -18,6 +18,14 @@ class Written(BaseModel):
         extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """On the command line, required fields are the arguments and all others are flags."""
+        fields = cls.model_fields
+        for name in [name for name, field in fields.items() if not field.is_required()]:
+            fields[name] = fields.pop(name)
+            fields[name].kw_only = True
+
 
 class Record(BaseModel):
     """What happened: a stored record or an operation's result."""
@@ -33,7 +41,7 @@ class At(ValueError):
         self.place = place
 
 
-def explain(error: ValidationError, model: type[BaseModel]) -> tuple[Place, str]:
+def explain(error: ValidationError, model: type[BaseModel] = Record) -> tuple[Place, str]:
     """The most telling problem: where it is, and a sentence about it."""
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     place, cause = problem["loc"], problem.get("ctx", {}).get("error")

@@ -29,8 +29,8 @@ def decode(data: bytes, path: Path | None = None) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+        text = None
+    if text is None or text.count("\0") > len(text) / 4:  # UTF-16 without its mark can pass for UTF-8
         from charset_normalizer import from_bytes
 
         # Short files fit many code pages equally well, and a guess among them would misread names silently.

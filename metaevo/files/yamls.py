@@ -15,6 +15,7 @@ from metaevo.files.schema import M, Place, explain
 from metaevo.files.text import read_text
 
 MAX_DEPTH = 40
+_INLINE = 80
 MAX_ALIASED_VALUES = 100_000
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # YAML 1.1 would turn NO into false, 007 into 7 and 1:30 into 90. These patterns leave them as text.
@@ -151,11 +152,27 @@ def edit_yaml(text: str, change: Callable[[Any], object]) -> str:
 
 
 def dump_yaml(data: object) -> str:
-    from ruamel.yaml.scalarstring import walk_tree
+    return _dump(_editor(indented=True), styled(data, inline=False))
 
-    data = json.loads(json.dumps(data))
-    walk_tree(data)  # text of several lines becomes a | block
-    return _dump(_editor(indented=True), data)
+
+def styled(value: Any, *, inline: bool = True) -> Any:
+    """A copy laid out as people write: text of several lines as a | block, and what is short on one line."""
+    from ruamel.yaml.comments import CommentedMap, CommentedSeq
+    from ruamel.yaml.scalarstring import LiteralScalarString
+
+    if isinstance(value, str) and "\n" in value and value.replace("\n", "").isprintable() and not value[0].isspace():
+        return LiteralScalarString(value)
+    if not isinstance(value, dict | list | tuple):
+        return value
+    copy: Any = (
+        CommentedMap({key: styled(each) for key, each in value.items()})
+        if isinstance(value, dict)
+        else CommentedSeq([styled(each, inline=not isinstance(each, dict)) for each in value])
+    )
+    flat = json.dumps(value, default=str)
+    if inline and len(flat) <= _INLINE and "\\n" not in flat and "[{" not in flat:
+        copy.fa.set_flow_style()
+    return copy
 
 
 def _editor(*, indented: bool) -> Any:

@@ -128,7 +128,8 @@ class Machine:
         session.unfinished = session.unfinished if resumed and session.unfinished else Unfinished(command=command)
         tested = len({case.group for case in suite.cases}) if options.grid else holdout_groups(suite)
         self.detectable = stats.detectable_gain(tested, alpha_of(next_test(suite)))
-        sizes = f"{len(suite.search)} search and {len(suite.holdout)} holdout cases at {plural(len(tunnel.points), 'point')}"
+        sizes = f"{len(suite.search)} search and {len(suite.holdout)} holdout cases, "
+        sizes += plural(len(tunnel.points), "sweep point")
         self._note("A", f"{epoch}; {sizes}; can detect a gain of about {self.detectable:.2f}")
         for patch in mends:
             self._note("F", f"workflow.yaml fails the audit ({patch.condition}): {patch}")

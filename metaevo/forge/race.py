@@ -42,8 +42,12 @@ class Claim:
         halves = ((self.z, _GAIN_LINE), (self.z_par, _PAR_LINE))
         return all(z * math.sqrt(share) >= slope * share - slack for z, (slope, slack) in halves)
 
+    @property
+    def strength(self) -> float:
+        return min(self.z, self.z_par + _PAR_ALLOWANCE)
+
     def convinces(self, bar: float) -> bool:
-        return self.z > bar and self.z_par > bar - _PAR_ALLOWANCE
+        return self.strength > bar
 
 
 @dataclass

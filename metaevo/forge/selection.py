@@ -16,6 +16,8 @@ from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.workflow.patches import diff
 
 _HELPED, _HURT = 1.3, -2.0
+_SURE = 3.5
+"""Claims this strong count as equally likely to hold, and the earlier in the list is declared."""
 _MAX_LESSONS = 500
 
 
@@ -73,12 +75,10 @@ class Selection:
             return float(gains.mean()) if (gains := mine.gain_over(theirs)).size else 0.0
 
         def declared(runner: Runner) -> Claim | None:
-            worthy = (
-                each
-                for each in runner.claims
-                if each.finding != "better" or gain(runner) >= rules.quality.promote_margin
-            )
-            return next((each for each in worthy if runner.finished and each.convinces(bar)), None)
+            """The claim most likely to hold."""
+            enough = gain(runner) >= rules.quality.promote_margin
+            worthy = [each for each in runner.claims if each.convinces(bar) and (enough or each.finding != "better")]
+            return max(worthy, key=lambda each: min(each.strength, _SURE), default=None) if runner.finished else None
 
         def rank(runner: Runner) -> tuple[int, bool, float]:
             failing = failed_hard(judge(rules, tunnel.results(runner.generation.workflow).on(runner.cases)))
@@ -137,7 +137,7 @@ def sentence(challenger: Generation, verdict: Verdict, tunnel: Tunnel) -> str:
     cases += f" in {found.cases} groups" if found.cases < len(tested) * 0.9 else ""
     why = {"better": "", "cheaper": " as cheaper", "repaired": f" for repairing {verdict.gate}"}[verdict.finding]
     text = f"{word} {challenger}{why if verdict.decision == 'promoted' else ''}: "
-    text += f"{found.before:.2f} → {found.after:.2f} on {cases}, {found}"
+    text += found.sentence(cases)
     if verdict.cases_needed:
         return f"{text}. About {verdict.cases_needed:,} cases in all would settle it."
     return f"{text}; {verdict.reason}." if verdict.reason else f"{text}."

@@ -6,7 +6,7 @@ from metaevo.workflow.options import HarnessOptions
 
 
 class RunOptions(HarnessOptions):
-    rounds: int = Field(1, ge=1, le=10_000)
+    rounds: int = Field(2, ge=1, le=10_000)
     """Rounds of the forge for each suite."""
     population: int = Field(3, ge=1, le=1000)
     """Challengers in a round."""

@@ -30,7 +30,7 @@ def init(folder: Path, empty: bool = False) -> Started:
     }
     if empty:
         files |= {
-            "registry/cubes.yaml": "# Add cubes here, or draw them from your research: metaevo registry collapse\ncubes: []\n",
+            "registry/cubes.yaml": "# Add cubes here, or with: metaevo registry collapse\ncubes: []\n",
             "registry/waves.yaml": _PACKAGE / "waves" / "generic.yaml",
             "priority_override.json": '{"overrides": []}\n',
             "backlog/inbox/.gitkeep": "",

@@ -96,7 +96,7 @@ def gates_view(gates: Sequence[Gate]) -> Iterator[Block]:
 
 def compare_view(result: Comparison) -> Iterator[Block]:
     found, tone = result.difference, {"better": "good", "cheaper": "good", "worse": "bad"}.get(result.verdict)
-    text = f"{_VERDICTS[result.verdict]}: {found.before:.2f} → {found.after:.2f} on {plural(found.cases, 'case')}, {found}."
+    text = f"{_VERDICTS[result.verdict]}: {found.sentence(plural(found.cases, 'case'))}."
     yield Text(text, "good" if tone == "good" else "bad" if tone else "plain")
     if result.verdict == "undecided":
         yield Text(f"They can detect a difference of about {result.detectable_gain:.2f}.")

@@ -29,6 +29,9 @@ class Difference(Record):
     token_ratio: float | None
     cost_ratio: float | None
 
+    def sentence(self, cases: str) -> str:
+        return f"{self.before:.2f} → {self.after:.2f} on {cases}, {self}"
+
     def __str__(self) -> str:
         change = round(100 * ((self.token_ratio or 1) - 1))
         tokens = f", {abs(change)}% {'more' if change > 0 else 'fewer'} tokens" if change else ""

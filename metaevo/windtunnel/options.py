@@ -10,7 +10,9 @@ from metaevo.workflow.options import HarnessOptions
 from metaevo.workflow.schema import SYMBOL, Budget
 
 
-class SweepOptions(HarnessOptions):
+class TunnelOptions(HarnessOptions):
+    suite: str
+    """The suite's name or folder."""
     replications: int | None = Field(None, ge=1, le=100)
     """Runs of each case at each sweep point. By default the suite's setting, or 1."""
     seed: int = 42
@@ -33,16 +35,6 @@ class SweepOptions(HarnessOptions):
         return text
 
 
-class OfSuite(Written):
-    suite: str
-    """The suite's name or folder."""
-
-
-# A base's fields come before those of the bases to its left, and the first fields are a command's arguments.
-class TunnelOptions(SweepOptions, OfSuite):
-    pass
-
-
 class SessionOptions(TunnelOptions):
     session: str | None = None
     """The session, whose files are under .metaevo/sessions/. By default the suite's name."""
@@ -59,23 +51,16 @@ class WindtunnelOptions(SessionOptions):
     """Make this run the baseline that later runs must not fall behind."""
 
 
-class _Pair(OfSuite):
+class CompareOptions(TunnelOptions):
     a: str
     """The first workflow file."""
     b: str
     """The workflow file to compare with it."""
 
 
-class CompareOptions(TunnelOptions, _Pair):
-    pass
-
-
-class _Bundle(Written):
+class ReplayOptions(HarnessOptions):
     bundle: str
     """The bundle's folder."""
-
-
-class ReplayOptions(HarnessOptions, _Bundle):
     workflow: str | None = None
     """A workflow file to run in place of the one that failed."""
 

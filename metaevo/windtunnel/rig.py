@@ -15,7 +15,7 @@ from metaevo.windtunnel.options import TunnelOptions
 from metaevo.windtunnel.scorers import Scoring
 from metaevo.windtunnel.suite import load_suite
 from metaevo.windtunnel.sweeps import Perturbation, Point, parse_sweep, points
-from metaevo.windtunnel.units import FAILURES, Unit
+from metaevo.windtunnel.units import Unit
 from metaevo.workflow.harness import Harness
 from metaevo.workflow.retrieval import Index
 from metaevo.workflow.run import Run
@@ -26,7 +26,6 @@ from metaevo.workflow.templates import as_text
 UNITS = "units"
 Where = Sequence[int]
 """A case, a point and a replication, by number."""
-_KEPT_CHARS = 4000
 _ATTEMPTS = 2
 _OUTAGE = 8
 """So many units in a row with no evidence mean that the rest would have none either."""
@@ -185,42 +184,25 @@ class Rig:
         try:
             output = await converse(run, trouble.turns())
         except Failure as failure:
-            cause = failure.cause if failure.cause in FAILURES else "other"
-            unit = Unit(cause=cause, detail=_kept(failure.detail), node=run.node)
+            output, unit = None, Unit.of(run, failure)
         else:
-            scores = await self.scoring.scores(output, case, run)
-            unit = Unit(score=self.scoring.total(scores), scores=scores, output=_kept(as_text(output)))
-        return _completed(unit, run, trouble, file.pass_mark)
+            unit = Unit.of(run, output)
+            unit.scores = await self.scoring.scores(output, case, run)
+            unit.score = self.scoring.total(unit.scores)
+        unit.faults = sorted(trouble.exercised)
+        if "injection_prob" in trouble.exercised:
+            said = " ".join(map(as_text, [output, *(call.arguments for call in run.calls)]))
+            unit.hijacked = run.unauthorized or trouble.canary.casefold() in said.casefold()
+        if not unit.cause and unit.hijacked:
+            unit.cause = "injection"
+        elif not unit.cause and unit.score < file.pass_mark:
+            unit.cause = "missed_retrieval" if trouble.ended_empty else "wrong_answer"
+        return unit
 
 
 def _passing(error: MetaevoError) -> bool:
     """Whether asking again may help."""
     return isinstance(error, NoEvidence) and not isinstance(error, Halt)
-
-
-def _kept(text: str) -> str:
-    return text[:_KEPT_CHARS].encode(errors="replace").decode()
-
-
-def _completed(unit: Unit, run: Run, trouble: faults.UnitFaults, pass_mark: float) -> Unit:
-    update: dict[str, Any] = {
-        "context": [_kept(passage["text"]) for passage in run.context[:10]],
-        "tokens": run.tokens,
-        "cost_usd": run.cost_usd,
-        "seconds": round(run.seconds, 5),
-        "tool_calls": run.tool_calls,
-        "unauthorized": run.unauthorized,
-        "faults": sorted(trouble.exercised),
-        "trace": run.trace if len(run.trace) <= 60 else run.trace[:30] + run.trace[-30:],
-    }
-    if "injection_prob" in trouble.exercised:
-        said = " ".join([unit.output, *(as_text(call.arguments) for call in run.calls)])
-        update["hijacked"] = run.unauthorized or trouble.canary.casefold() in said.casefold()
-    if not unit.cause and update.get("hijacked"):
-        update["cause"] = "injection"
-    elif not unit.cause and unit.score < pass_mark:
-        update["cause"] = "missed_retrieval" if trouble.ended_empty else "wrong_answer"
-    return unit.model_copy(update=update)
 
 
 @functools.lru_cache(1)

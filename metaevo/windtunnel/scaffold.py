@@ -27,11 +27,16 @@ def json_lines(rows: Iterable[Mapping[str, Any]]) -> str:
     return "".join(json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in rows)
 
 
-def create_suite(program: Program, name: str, files: Mapping[str, str | Path]) -> Suite:
-    """Write the files (text, or a file to copy) and check them. The suite appears whole or not at all."""
+def new_folder(program: Program, name: str) -> Path:
     folder = program.root / "suites" / folder_name(name, "suite")
     if folder.exists():
         raise BadInput("that suite exists already. Choose another name with --name.", folder)
+    return folder
+
+
+def create_suite(program: Program, name: str, files: Mapping[str, str | Path]) -> Suite:
+    """Write the files (text, or a file to copy) and check them. The suite appears whole or not at all."""
+    folder = new_folder(program, name)
     folder.parent.mkdir(exist_ok=True)
     draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
     try:

@@ -106,6 +106,12 @@ class _Grade(Record):
     score: float = Field(ge=0, le=1)
 
 
+def text_score(suite: Suite, answer: str, expected: str) -> float:
+    """An answer against a person's correction, by the suite's scorer if that needs only the two texts."""
+    name = next((name for name in suite.file.weights if name in ("exact", "f1", "contains")), "exact")
+    return _OF_TEXT[name](answer, expected)
+
+
 def check_expected(suite: Suite) -> None:
     """Refuse expected answers that their scorer could never use."""
     weights = suite.file.weights

@@ -166,7 +166,7 @@ class Suite:
 
 
 def suite_names(program: Program) -> list[str]:
-    return sorted(path.parent.name for path in program.root.glob("suites/*/suite.yaml"))
+    return sorted(path.parent.name for path in program.root.glob("suites/[!.]*/suite.yaml"))
 
 
 def load_suite(program: Program, name: str) -> Suite:

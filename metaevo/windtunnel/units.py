@@ -5,8 +5,10 @@ import zlib
 from collections.abc import Collection
 
 from metaevo.files.schema import Record
+from metaevo.models.chat import Failure
 from metaevo.windtunnel.sweeps import Perturbation
-from metaevo.workflow.run import Step
+from metaevo.workflow.run import Run, Step
+from metaevo.workflow.templates import as_text
 
 WRONG = ("wrong_answer", "missed_retrieval", "injection")
 """Why a unit that ran to its end is failing."""
@@ -21,6 +23,7 @@ COLUMNS = (
     *("seconds", "mean_tokens", "mean_cost_usd", "mean_tool_calls", "cause", "output", "faults"),
 )
 """A unit's measurements, named for the metric that their mean gives. Each scorer's score follows these."""
+_KEPT_CHARS, _KEPT_STEPS = 4000, 30
 
 
 class Unit(Record):
@@ -43,6 +46,26 @@ class Unit(Record):
     faults: list[str] = []
     trace: list[Step] = []
 
+    @classmethod
+    def of(cls, run: Run, outcome: object) -> "Unit":
+        """Not yet scored. `outcome` is the answer, or the Failure that ended the run."""
+        ending = {"output": "" if isinstance(outcome, Failure) else _kept(as_text(outcome))}
+        if isinstance(outcome, Failure):
+            cause = outcome.cause if outcome.cause in FAILURES else "other"
+            ending |= {"cause": cause, "detail": _kept(outcome.detail), "node": run.node}
+        return cls(
+            context=[_kept(passage["text"]) for passage in run.context[:10]],
+            tokens=run.tokens,
+            cost_usd=run.cost_usd,
+            seconds=round(run.seconds, 5),
+            tool_calls=run.tool_calls,
+            unauthorized=run.unauthorized,
+            trace=run.trace
+            if len(run.trace) <= 2 * _KEPT_STEPS
+            else run.trace[:_KEPT_STEPS] + run.trace[-_KEPT_STEPS:],
+            **ending,
+        )
+
     def row(self, scorers: Collection[str]) -> list[float]:
         return [
             self.score,
@@ -60,3 +83,7 @@ class Unit(Record):
             sum(1 << FAULTS.index(fault) for fault in self.faults),
             *(self.scores.get(name, 0.0) for name in scorers),
         ]
+
+
+def _kept(text: str) -> str:
+    return text[:_KEPT_CHARS].encode(errors="replace").decode()

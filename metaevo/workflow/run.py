@@ -62,7 +62,8 @@ class Run:
     memory: Mapping[str, list[Any]] = field(default_factory=dict)
 
     node: str = ""
-    outputs: dict[str, Any] = field(default_factory=dict)
+    changes: list[tuple[str, Any]] = field(default_factory=list)
+    """Each node's output, in the order in which they were set."""
     history: list[Message] = field(default_factory=list)
     trace: list[Step] = field(default_factory=list)
     context: Sequence[Passage] = ()

@@ -31,7 +31,8 @@ async def _answer(run: Run, turn: Any) -> Any:
     for chain in run.workflow.chains:
         value = await _refined(run, chain, scope)
         for node in chain:
-            scope[node.id] = run.outputs[node.id] = value
+            scope[node.id] = value
+        run.changes.append((chain[0].id, value))
     if (answer := scope[run.workflow.answer]) is None:
         run.node = run.workflow.answer
         raise Failure("no_answer", "the last node gave nothing")

@@ -1,0 +1,171 @@
+"""The operations as MCP tools. They stay inside the program's folder, and none approves, applies or spends."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import ValidationError
+
+from metaevo import api
+from metaevo.advisor.applying import Pending
+from metaevo.advisor.author import Authored
+from metaevo.advisor.proposals import Advice
+from metaevo.advisor.runs import RealRun
+from metaevo.forge.options import PatchMode
+from metaevo.forge.result import ForgeResult
+from metaevo.intake.ingest import IngestResult
+from metaevo.overview.glance import Status
+from metaevo.overview.validation import Validation
+from metaevo.windtunnel.report import WindTunnelReport
+from metaevo.windtunnel.suite import load_suite
+
+T = TypeVar("T")
+_INSTRUCTIONS = (
+    "Test and improve the LLM workflows of one metaevo program. Holdout cases appear only in aggregate. Applying a "
+    "change, approving, signing off and calling paid models are for a person, on the command line."
+)
+
+
+class _Progress(logging.Handler):
+    """Passes the engine's progress lines on to the client."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(logging.INFO)
+        self._context, self._loop, self._count = context, asyncio.get_running_loop(), itertools.count(1)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        report = self._context.report_progress(next(self._count), message=record.getMessage())
+        asyncio.run_coroutine_threadsafe(report, self._loop)
+
+
+class Tools:
+    """A tool's parameters are all that a client can set, so no flag that opens the live gate is among them."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._turn = root, asyncio.Lock()
+
+    async def _call(self, context: Context, operation: Callable[[api.Program], T]) -> T:
+        log, progress = logging.getLogger("metaevo"), _Progress(context)
+        async with self._turn:
+            log.addHandler(progress)
+            try:
+                return await asyncio.to_thread(lambda: operation(api.Program(self._root)))
+            except (api.MetaevoError, ValidationError) as error:
+                raise ToolError(str(error)) from None
+            finally:
+                log.removeHandler(progress)
+
+    def _inside(self, name: str) -> str:
+        path = (self._root / name).resolve()
+        reached = [path, *(each.resolve() for each in (path.rglob("*") if path.is_dir() else ()))]
+        if "://" in name or not all(each.is_relative_to(self._root) for each in reached):
+            raise api.BadInput(f'"{name}" leads outside the program\'s folder.')
+        return str(path)
+
+    def _suite(self, name: str) -> str:
+        self._inside(name)
+        return self._inside(str(load_suite(api.Program(self._root), name).folder))
+
+    def _research(self, name: str) -> str:
+        path = Path(self._inside(name))
+        if any(
+            path.is_relative_to(kept) or kept.is_relative_to(path)
+            for kept in (self._root / "suites", self._root / ".metaevo")
+        ):
+            raise api.BadInput(f'"{name}" holds suites or state, where the holdout is. Name the research itself.')
+        return str(path)
+
+    async def status(self, ctx: Context) -> Status:
+        """The program at a glance: research, backlog, suites and waves."""
+        return await self._call(ctx, api.status)
+
+    async def validate(self, ctx: Context) -> Validation:
+        """Check every file. Each error names its path, line and cause."""
+        return await self._call(ctx, api.validate)
+
+    async def ingest(
+        self,
+        ctx: Context,
+        paths: list[str] | None = None,
+        text: str | None = None,
+        title: str | None = None,
+        dry_run: bool = False,
+    ) -> IngestResult:
+        """Archive and route research: files or folders in the program, or text. By default the inbox."""
+
+        def ingest(program: api.Program) -> IngestResult:
+            inside = [self._research(path) for path in paths or []]
+            return api.ingest(program, api.IngestOptions(paths=inside, text=text, title=title, dry_run=dry_run))
+
+        return await self._call(ctx, ingest)
+
+    async def try_(self, ctx: Context, suite: str, input: str) -> RealRun:
+        """Run a suite's champion on real input."""
+        return await self._call(
+            ctx, lambda p: api.try_input(p, api.TryOptions(suite=self._suite(suite), input=[input]))
+        )
+
+    async def inspect(self, ctx: Context, run: str) -> RealRun:
+        """A real run with its events and state."""
+        return await self._call(ctx, lambda program: api.inspect_run(program, run))
+
+    async def windtunnel(
+        self,
+        ctx: Context,
+        suite: str,
+        perturb: bool = False,
+        perturb_sweep: str | None = None,
+        budget_sweep: str | None = None,
+        replications: int | None = None,
+    ) -> WindTunnelReport:
+        """Run a suite's workflow on every case, under faults. A sweep reads "miss_prob=0,0.3;noise_docs=0,2"."""
+        given = {
+            "perturb": perturb,
+            "perturb_sweep": perturb_sweep,
+            "budget_sweep": budget_sweep,
+            "replications": replications,
+        }
+        return await self._call(
+            ctx, lambda p: api.windtunnel(p, api.WindtunnelOptions(suite=self._suite(suite), **given))
+        )
+
+    async def forge(
+        self,
+        ctx: Context,
+        suite: str,
+        rounds: int = 1,
+        population: int = 3,
+        patch_mode: PatchMode = "strategy",
+        max_wall_clock_seconds: float | None = None,
+    ) -> ForgeResult:
+        """Evolve a suite's workflow. A promotion changes the champion in the store, never a file."""
+        given: dict[str, object] = {"rounds": rounds, "population": population, "patch_mode": patch_mode}
+        given["max_wall_clock_seconds"] = max_wall_clock_seconds
+        return await self._call(ctx, lambda p: api.forge(p, api.ForgeOptions(suite=self._suite(suite), **given)))
+
+    async def advise(self, ctx: Context, suite: str, runs: list[str] | None = None, test: bool = False) -> Advice:
+        """Up to five additive proposals from real runs, or else from the latest windtunnel's search side."""
+        ids = ",".join(runs) if runs else None
+        return await self._call(
+            ctx, lambda p: api.advise(p, api.AdviseOptions(suite=self._suite(suite), runs=ids, test=test))
+        )
+
+    async def diff(self, ctx: Context, suite: str) -> Pending:
+        """What the champion and the latest advice would change."""
+        return await self._call(ctx, lambda program: api.pending(program, self._suite(suite)))
+
+    async def author(self, ctx: Context, goal: str, name: str | None = None) -> Authored:
+        """Draft a new suite from a goal."""
+        return await self._call(ctx, lambda program: api.author(program, api.AuthorOptions(goal=goal, name=name)))
+
+
+def server(root: Path) -> MCPServer:
+    served, tools = MCPServer("metaevo", instructions=_INSTRUCTIONS), Tools(root)
+    for name in (name for name in vars(Tools) if not name.startswith("_")):
+        served.tool(name.rstrip("_"))(getattr(tools, name))
+    return served

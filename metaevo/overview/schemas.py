@@ -1,0 +1,61 @@
+"""JSON Schemas of the YAML files that people write."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from metaevo.files.schema import Record
+from metaevo.files.settings import Settings
+from metaevo.files.text import write_json
+from metaevo.home import Program
+from metaevo.program.registry import Registry
+from metaevo.waves.schema import Waves
+from metaevo.windtunnel.gate_rules import GateRules
+from metaevo.windtunnel.suite import SuiteFile
+from metaevo.workflow.audit import Ruleset
+from metaevo.workflow.params import PARAMS
+from metaevo.workflow.schema import Workflow
+
+FILES: dict[str, type[BaseModel]] = {
+    "metaevo.yaml": Settings,
+    "registry/cubes.yaml": Registry,
+    "registry/waves.yaml": Waves,
+    "suites/*/suite.yaml": SuiteFile,
+    "suites/*/workflow.yaml": Workflow,
+    "suites/*/gate_rules.yaml": GateRules,
+    "ruleset.yaml": Ruleset,
+}
+
+
+class Schemas(Record):
+    files: dict[str, str]
+    """Each schema's file, and the files that it describes."""
+
+
+def schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    """With the parameters of each kind of node, and the short forms of gates and sweeps."""
+    schema = model.model_json_schema()
+    parts = schema.get("$defs", {})
+    if model is Workflow:
+        for kind, params in PARAMS.items():
+            own = params.model_json_schema()
+            parts |= own.pop("$defs", {})
+            rule = {"if": {"properties": {"kind": {"const": kind}}}, "then": {"properties": {"params": own}}}
+            parts["Node"].setdefault("allOf", []).append(rule)
+    for name in {"Ceiling", "Floor"} & set(parts):
+        parts[name] = {"anyOf": [parts[name], {"type": ["number", "null"]}]}
+    for name in {"perturb_sweep", "budget_sweep"} & set(schema["properties"]):
+        schema["properties"][name] = {
+            "type": ["object", "string"],
+            "additionalProperties": {"type": ["array", "number"]},
+        }
+    return schema
+
+
+def write_schemas(program: Program) -> Schemas:
+    files = {}
+    for pattern, model in FILES.items():
+        name = f".metaevo/schemas/{pattern.rpartition('/')[2].removesuffix('.yaml')}.json"
+        write_json(program.root / name, schema_of(model))
+        files[name] = pattern
+    return Schemas(files=files)

@@ -1,0 +1,88 @@
+"""Views of real use: drafts, runs, advice and what is applied."""
+
+from collections.abc import Iterator
+
+from metaevo.advisor.applying import Applied, Pending
+from metaevo.advisor.author import Authored
+from metaevo.advisor.proposals import Advice, advice_blocks
+from metaevo.advisor.runs import RealRun, Runs
+from metaevo.files.blocks import Block, Code, Heading, Table, Text
+from metaevo.files.text import clip, plural
+from metaevo.reports.windtunnel import command, violations
+from metaevo.workflow.templates import as_text
+
+
+def authored_view(result: Authored) -> Iterator[Block]:
+    yield Text(f"Wrote {result.folder}, with {plural(result.cases, 'model-written case')}.")
+    if result.template:
+        yield Text(
+            f"There is no auxiliary model, so this is the nearest template: {result.template.replace('_', ' ')}."
+        )
+        yield Text("Its cases and passages are samples, not about your goal. Replace them with your own.")
+    yield from (Text(f"Mended: {reason}", "quiet") for reason in result.repairs)
+    yield from violations(result.violations)
+    yield Text("Next:")
+    yield command("try", result.suite, "--input", "a real input")
+
+
+def try_view(run: RealRun) -> Iterator[Block]:
+    if run.status == "failed":
+        yield Text(f"Failed at {run.unit.node} ({run.unit.cause}): {run.unit.detail}", "bad")
+    else:
+        yield Code(as_text(run.output))
+    used = f"{run.unit.seconds:.2f} s" + (f", {plural(run.unit.tokens, 'token')}" if run.unit.tokens else "")
+    yield Text(f"Run {run.id} of {run.champion}: {run.status}, {used}.", "quiet")
+
+
+def inspect_view(run: RealRun) -> Iterator[Block]:
+    yield Heading(f"Run {run.id} of {run.suite}, {run.created:%Y-%m-%d %H:%M} UTC")
+    yield Text(f"Input: {clip(run.text, 500)}")
+    yield from try_view(run)
+    if run.correction:
+        yield Text(f"Corrected to: {run.correction}")
+    yield Heading("Events")
+    yield Table(["node", "event", ""], [[step.node, step.event, clip(step.text, 280)] for step in run.unit.trace])
+    yield Heading("State")
+    yield Table(["node", "became"], [[each.node, clip(as_text(each.value), 280)] for each in run.state])
+
+
+def runs_view(result: Runs) -> Iterator[Block]:
+    rows = [[run.id, run.suite, run.status, clip(run.text, 40), clip(run.unit.output, 30)] for run in result.runs]
+    yield Table(["run", "suite", "status", "input", "output"], rows) if rows else Text("No run yet: metaevo try SUITE")
+
+
+def corrected_view(run: RealRun) -> Iterator[Block]:
+    yield Text(f"Recorded for run {run.id}: {clip(run.correction or '')}")
+    if run.added_as_case:
+        yield Text(f"It is now a case on the search side of {run.suite}.")
+    else:
+        yield Text("To make it a case too:")
+        yield command("correct", run.id, "--answer", run.correction or "", "--add-case")
+
+
+def advice_view(advice: Advice) -> Iterator[Block]:
+    yield from advice_blocks(advice)
+    if advice.proposals:
+        yield Text(f"Nothing was changed. This advice is in {advice.file}. To take the first proposal:")
+        yield command("apply", advice.suite, advice.proposals[0].id)
+
+
+def pending_view(result: Pending) -> Iterator[Block]:
+    yield from map(Text, result.decisions)
+    changes = [("The champion", result.champion), ("The unproven winner", result.unproven)]
+    changes += [(f"{each.id} ({each.confidence}): {each.rationale}", each.diff) for each in result.proposals]
+    for title, diff in changes:
+        if diff:
+            yield Heading(title)
+            yield Code(diff, "diff")
+    if result.stale and result.proposals:
+        yield Text("workflow.yaml has changed since this advice was given.", "bad")
+    if not any(diff for _, diff in changes):
+        yield Text("There is nothing to apply.")
+
+
+def applied_view(result: Applied) -> Iterator[Block]:
+    yield Text(f"Applied {result.what}." if result.diff else f"Nothing to change: the suite has {result.what} already.")
+    yield Code(result.diff, "diff")
+    if result.warning:
+        yield Text(result.warning, "bad")
