@@ -1,5 +1,6 @@
-"""A report is a list of blocks of plain text. Each medium escapes them in its own way; Markdown's is here."""
+"""A report is a list of blocks: plain text and plots. Each medium escapes them in its own way; Markdown's is here."""
 
+import base64
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -29,7 +30,18 @@ class Code:
     language: str = ""
 
 
-Block = Heading | Text | Table | Code
+@dataclass(frozen=True)
+class Image:
+    alt: str
+    """What the picture says, for those who cannot see it."""
+    svg: str
+
+    @property
+    def uri(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}"
+
+
+Block = Heading | Text | Table | Code | Image
 
 
 def escape(value: object) -> str:
@@ -54,3 +66,5 @@ def _markdown(block: Block) -> str:
         case Code(text, language):
             fence = "`" * (max(map(len, re.findall("`+", text + " ``"))) + 1)
             return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
+        case Image(alt):
+            return f"![{escape(alt)}]({block.uri})"

@@ -1,11 +1,11 @@
-"""Blocks on a terminal. Nothing in their text is read as markup or as a control code."""
+"""Blocks on a terminal, without the images. Nothing in their text is read as markup or as a control code."""
 
 import re
 import sys
 from collections.abc import Iterable
 from typing import TextIO
 
-from metaevo.files.blocks import Block, Code, Heading, Table, Text
+from metaevo.files.blocks import Block, Code, Heading, Image, Table, Text
 
 _TONES = {"plain": "", "good": "green", "bad": "red", "quiet": "dim"}
 _DIFF = {"+": "green", "-": "red", "@": "cyan"}
@@ -23,7 +23,7 @@ def render(blocks: Iterable[Block], file: TextIO | None = None) -> None:
     console = rich.console.Console(
         file=file, markup=False, highlight=False, emoji=False, width=None if file.isatty() else 120
     )
-    for index, block in enumerate(blocks):
+    for index, block in enumerate(each for each in blocks if not isinstance(each, Image)):
         match block:
             case Heading(text):
                 console.print("\n" * bool(index) + printable(text), style="bold")

@@ -1,0 +1,185 @@
+"""The plots of a forge and of a windtunnel run. One with nothing to show is left out."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from metaevo.files.blocks import Image
+from metaevo.forge.result import ForgeResult
+from metaevo.forge.state import Generation, Round, Session, Verdict, find_session
+from metaevo.home import Program
+from metaevo.reports.canvas import ACCENT, BAD, GOOD, INK, PAPER, QUIET, UNSURE, label, plot
+from metaevo.reports.heat_map import heat_map
+from metaevo.windtunnel.compare import Difference
+from metaevo.windtunnel.report import Summary, WindTunnelReport
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_STEPS, _TAGS, _NAMED = 8, 12, 8
+_OUTCOMES = {"promoted": GOOD, "unproven": UNSURE, "rejected": BAD, "rolled back": BAD}
+
+
+@dataclass(frozen=True)
+class Step:
+    """The best challenger of a trial: what the search saw, and what the test then said."""
+
+    generation: str
+    outcome: str
+    search: Difference | None
+    verdict: Verdict | None
+
+
+def forge_plots(program: Program, result: ForgeResult) -> list[Image]:
+    """This command's decisions, and quality against cost in its epoch."""
+    session = find_session(program, result.suite, result.session)
+    return [*gain_plot(_steps(result.rounds)[-_STEPS:]), *(generations_plot(session) if session else [])]
+
+
+def windtunnel_plots(report: WindTunnelReport) -> list[Image]:
+    return [*sweep_plot(report), *points_plot(report.points), *tags_plot(report.tags)]
+
+
+def lineage_plot(session: Session) -> list[Image]:
+    """The latest promotions and, where there is room, the latest challengers that fell short."""
+    others = {step.generation: step for step in _steps(session.rounds)}
+    promoted = []
+    for reign in (each for each in session.lineage if each.verdict):
+        trial = others.pop(reign.generation, None)
+        outcome = "rolled back" if reign.rolled_back else "promoted"
+        promoted.append(Step(reign.generation, outcome, trial.search if trial else None, reign.verdict))
+    shown = [*sorted(others.values(), key=lambda step: step.verdict is not None), *promoted][-_STEPS:]
+    return gain_plot(sorted(shown, key=lambda step: int(step.generation.removeprefix("g"))))
+
+
+def _steps(rounds: Sequence[Round]) -> list[Step]:
+    return [
+        Step(trial.best, trial.decision.replace("deferred", "unproven"), trial.search, trial.verdict)
+        for played in rounds
+        for trial in played.trials
+    ]
+
+
+def gain_plot(steps: Sequence[Step]) -> list[Image]:
+    def bar(axes: "Axes", y: float, found: Difference, colour: str, name: str, tested: bool) -> None:
+        axes.plot(found.interval, [y, y], color=colour, linewidth=2.5 if tested else 1, solid_capstyle="round")
+        axes.plot(found.gain, y, "o", color=colour, markerfacecolor=colour if tested else PAPER, markersize=6)
+        if tested or len(steps) <= 3:
+            text = f"{found.gain:+.2f} {name}"
+            axes.annotate(text, (found.gain, y), (0, 5), textcoords="offset points", ha="center", color=colour)
+
+    def draw(axes: "Axes") -> None:
+        axes.axvline(0, color=QUIET, linewidth=0.8, linestyle=":")
+        for y, step in enumerate(steps):
+            if step.verdict:
+                name = "on all cases" if step.verdict.on_all_cases else "held out"
+                bar(axes, y - 0.14, step.verdict.difference, _OUTCOMES[step.outcome], name, True)
+            if step.search and not (step.verdict and step.verdict.on_all_cases):
+                bar(axes, y + (0.24 if step.verdict else 0), step.search, QUIET, "in the search", False)
+        axes.set_yticks(range(len(steps)), [f"{step.generation}\n{step.outcome}" for step in steps], color=INK)
+        axes.set_ylim(len(steps) - 0.45, -0.65)
+        axes.set_xlabel("change in score (bold: the test; thin: the search)")
+        axes.locator_params(axis="x", nbins=6)
+        axes.margins(x=0.15)
+
+    says = "; ".join(
+        f"{step.generation} {step.outcome}: {step.verdict.difference if step.verdict else step.search}"
+        for step in steps
+    )
+    return [plot("Gain over the champion, with its interval", says, draw, rows=3 * len(steps))] if steps else []
+
+
+def generations_plot(session: Session) -> list[Image]:
+    """Scores compare only within an epoch, so earlier ones are left out."""
+    champion, reigns = session.champion, [reign.generation for reign in session.reigns]
+    current = [each for each in session.generations.values() if each.epoch == session.epoch or each is champion]
+    priced = any(each.mean_cost_usd for each in current)
+    unit = "dollars for 1,000 runs" if priced else "tokens a run"
+    places = {each.id: place for each in current if (place := _place(each, priced))}
+    if not any(cost for cost, _ in places.values()):
+        return []
+    whole = max(each.raced for each in current)
+    early = {each.id for each in current if each.id not in reigns and each.raced < whole}
+    line = [name for name in reigns if name in places]
+    kinds = [
+        ("stopped early", early, {"color": QUIET, "markerfacecolor": PAPER}),
+        ("challenger", set(places) - early - set(line), {"color": QUIET}),
+        ("lineage", set(line) - {champion.id}, {"color": ACCENT}),
+        ("champion", {champion.id}, {"color": GOOD, "markersize": 9}),
+    ]
+
+    def draw(axes: "Axes") -> None:
+        axes.plot(*zip(*(places[name] for name in line), strict=True), color=ACCENT, linewidth=1)
+        for kind, names, style in kinds:
+            if found := [place for name, place in places.items() if name in names]:
+                axes.plot(*zip(*found, strict=True), "o", label=kind, **style)  # type: ignore[arg-type]
+        _name(axes, {name: places[name] for name in [*line[::-1], *places]})
+        axes.set(xlabel=unit, ylabel="score on the search side")
+        axes.legend(loc="lower left", bbox_to_anchor=(-0.16, 0.98), ncols=4, labelcolor=QUIET, handlelength=1.2)
+
+    says = "; ".join(f"{name}: {places[name][1]:.2f} at {places[name][0]:,.4g} {unit}" for name in line[-_NAMED:])
+    return [plot("Quality against cost", says, draw)]
+
+
+def _place(generation: Generation, priced: bool) -> tuple[float, float] | None:
+    cost = 1000 * (generation.mean_cost_usd or 0) if priced else generation.mean_tokens
+    return None if cost is None or generation.score is None else (cost, generation.score)
+
+
+def sweep_plot(report: WindTunnelReport) -> list[Image]:
+    return [heat_map(report.points)] if len(report.points) > 1 else []
+
+
+def points_plot(points: Sequence[Summary]) -> list[Image]:
+    """Quality against cost for one workflow, across its sweep."""
+    priced = any(point.mean_cost_usd for point in points)
+    unit = "dollars for 1,000 runs" if priced else "tokens a run"
+    places = {
+        point.label: (1000 * (point.mean_cost_usd or 0) if priced else point.mean_tokens or 0, point.score)
+        for point in sorted(points, key=lambda point: point.score)
+    }
+    if len(places) < 2 or not any(cost for cost, _ in places.values()):
+        return []
+    shared = set.intersection(*(set(name.split()) for name in places))
+    names = {
+        name: "\n".join(part for part in name.split() if part not in shared) or "otherwise clean" for name in places
+    }
+
+    def draw(axes: "Axes") -> None:
+        axes.plot(*zip(*places.values(), strict=True), "o", color=ACCENT)
+        _name(axes, {names[name]: place for name, place in places.items()}, apart=(0.4, 0.15))
+        axes.set(xlabel=unit, ylabel="score")
+
+    says = "; ".join(f"{name}: {score:.2f} at {cost:,.4g} {unit}" for name, (cost, score) in [*places.items()][:_NAMED])
+    return [plot("Quality against cost, by sweep point", says, draw)]
+
+
+def _name(axes: "Axes", places: dict[str, tuple[float, float]], apart: tuple[float, float] = (0.1, 0.08)) -> None:
+    """Name the first few dots, but for those whose names would collide. `apart` is in shares of the axes."""
+    axes.margins(0.18)
+    axes.grid()
+    axes.locator_params(nbins=5)
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    named: list[tuple[float, float]] = []
+    for name, (x, y) in places.items():
+        spot = ((x - left) / (right - left) / apart[0], (y - bottom) / (top - bottom) / apart[1])
+        if len(named) < _NAMED and all(math.dist(spot, other) >= 1 for other in named):
+            named.append(spot)
+            axes.annotate(name, (x, y), (0, 6), textcoords="offset points", ha="center", in_layout=False)
+
+
+def tags_plot(tags: Sequence[Summary]) -> list[Image]:
+    shown = sorted(tags, key=lambda tag: tag.score)[:_TAGS]
+
+    def draw(axes: "Axes") -> None:
+        for y, tag in enumerate(shown):
+            axes.plot(tag.interval, [y, y], color=ACCENT, linewidth=1)
+        axes.plot([tag.score for tag in shown], range(len(shown)), "o", color=ACCENT, markersize=5)
+        axes.set_yticks(range(len(shown)), [label(tag.label, 24) for tag in shown])
+        axes.set(xlim=(-0.02, 1.02), ylim=(len(shown) - 0.5, -0.5), xlabel="score, with its 95% interval")
+        axes.grid(axis="x")
+
+    title = "Score by tag" if len(tags) <= _TAGS else f"The weakest {_TAGS} of {len(tags)} tags"
+    says = "; ".join(f"{label(tag.label, 60)}: {tag.score:.2f}" for tag in shown)
+    return [plot(title, says, draw, rows=len(shown))] if shown else []
