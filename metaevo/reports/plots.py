@@ -38,7 +38,7 @@ def forge_plots(program: Program, result: ForgeResult) -> list[Image]:
 
 
 def windtunnel_plots(report: WindTunnelReport) -> list[Image]:
-    return [*sweep_plot(report), *points_plot(report.points), *tags_plot(report.tags)]
+    return [*sweep_plot(report), *points_plot(report.points), *tags_plot(report.tags), *causes_plot(report)]
 
 
 def lineage_plot(session: Session) -> list[Image]:
@@ -148,7 +148,7 @@ def points_plot(points: Sequence[Summary]) -> list[Image]:
 
     def draw(axes: "Axes") -> None:
         axes.plot(*zip(*places.values(), strict=True), "o", color=ACCENT)
-        _name(axes, {names[name]: place for name, place in places.items()}, apart=(0.4, 0.15))
+        _name(axes, {names[name]: place for name, place in places.items()}, apart=(0.3, 0.15))
         axes.set(xlabel=unit, ylabel="score")
 
     says = "; ".join(f"{name}: {score:.2f} at {cost:,.4g} {unit}" for name, (cost, score) in [*places.items()][:_NAMED])
@@ -183,3 +183,16 @@ def tags_plot(tags: Sequence[Summary]) -> list[Image]:
     title = "Score by tag" if len(tags) <= _TAGS else f"The weakest {_TAGS} of {len(tags)} tags"
     says = "; ".join(f"{label(tag.label, 60)}: {tag.score:.2f}" for tag in shown)
     return [plot(title, says, draw, rows=len(shown))] if shown else []
+
+
+def causes_plot(report: WindTunnelReport) -> list[Image]:
+    shares = {each.cause.replace("_", " "): 100 * each.units / report.overall.units for each in report.clusters}
+
+    def draw(axes: "Axes") -> None:
+        bars = axes.barh(list(shares), list(shares.values()), height=0.5, color=BAD)
+        axes.bar_label(bars, [f"{share:.3g}%" for share in shares.values()], padding=3)
+        axes.set(ylim=(max(len(shares), 3) - 0.5, -0.5), xlabel=f"per cent of {report.overall.units:,} units")
+        axes.margins(x=0.18)
+
+    says = "; ".join(f"{cause}: {share:.3g}%" for cause, share in shares.items())
+    return [plot("Failing, by cause", says, draw, rows=len(shares))] if len(shares) > 1 else []

@@ -1,0 +1,73 @@
+"""`report`: the program as one HTML page that needs nothing else. Nothing is run or judged."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from metaevo.files.blocks import Block, Text
+from metaevo.files.errors import BadInput
+from metaevo.files.schema import Record
+from metaevo.files.text import clip, now, plural, write_text
+from metaevo.home import Program
+from metaevo.intake.archive import documents
+from metaevo.overview.validation import require_program
+from metaevo.program.registry import load_registry
+from metaevo.reports import plots
+from metaevo.reports.sections import SuiteSection, shelves, suite_sections
+from metaevo.reports.terminal import printable
+from metaevo.reports.waves import waivers, waves_view
+from metaevo.waves.judge import last_judgement
+from metaevo.windtunnel.session_files import Reveal, reveals
+
+
+class Report(Record):
+    file: str
+    suites: list[str]
+    revealed: list[str]
+    """The suites whose holdout cases the page may show."""
+
+
+def report(program: Program, out: Path | None = None, reveal: bool = False) -> Report:
+    require_program(program)
+    path = (out or program.state / "report.html").resolve()
+    if path.is_dir():
+        raise BadInput(f"is a folder. Name a file, such as {path / 'report.html'}.", path)
+    suites = suite_sections(program, reveal)
+    revealed = [each.name for each in suites if reveal and each.evidence and not each.problem]
+    page = _page(program, suites, revealed)
+    for name in revealed:  # first, so that no page can hold the holdout without a record of it
+        reveals(program).put(f"{name}/{now().isoformat()}", Reveal(suite=name, created=now()))
+    write_text(path, page)
+    return Report(file=str(path), suites=[each.name for each in suites], revealed=revealed)
+
+
+def report_view(result: Report) -> Iterator[Block]:
+    yield Text(f"Wrote {result.file}")
+    if result.revealed:
+        yield Text(f"It shows holdout cases of {', '.join(result.revealed)}. That has been recorded.", "bad")
+
+
+def _page(program: Program, suites: list[SuiteSection], revealed: list[str]) -> str:
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("metaevo.reports", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"clip": clip, "plural": plural, "kind": lambda block: type(block).__name__}
+    templates.globals |= {"plots": plots, "waivers": waivers, "waves_view": waves_view}
+    research = documents(program)
+    page = templates.get_template("page.html").render(
+        name=program.root.name,
+        now=now(),
+        waves=last_judgement(program),
+        suites=suites,
+        shelves=shelves(load_registry(program), research),
+        titles={document.id: document.title for document in research},
+        revealed=revealed,
+        reveals=Counter(each.suite for each in reveals(program).all()),
+    )
+    return printable(page)
