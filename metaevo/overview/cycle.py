@@ -42,23 +42,28 @@ class Steps:
 def run(program: Program, options: RunOptions, steps: Steps | None = None) -> RunResult:
     steps = steps or Steps()
     require_valid(program)
-    spent = 0.0
-
-    def allowed() -> dict[str, Any]:
-        """One cap covers the whole run, so each step gets what those before it left."""
-        left = None if options.max_cost is None else max(0.0, options.max_cost - spent)
-        return options.model_dump(include=set(ModelOptions.model_fields)) | {"max_cost": left}
-
     log.info("Ingesting backlog/inbox")
-    ingested = steps.ingest(program, IngestOptions(**allowed()))
-    forged = []
-    for name in suite_names(program):
-        log.info("Forging %s", name)
-        forged.append(steps.forge(program, ForgeOptions(**options.model_dump() | allowed(), suite=name)))
-        spent += forged[-1].cost_usd
+    ingested = steps.ingest(program, IngestOptions(**_allowed(options, 0)))
+    forged = forge_all(program, options.model_copy(update=_allowed(options, ingested.cost_usd)), steps.forge)
     log.info("Judging the waves")
     waves = steps.waves(program, WavesOptions())
     log.info("Trying the factory")
-    return RunResult(
-        ingest=ingested, forge=forged, waves=waves, factory=steps.factory(program, FactoryOptions(**allowed()))
-    )
+    left = _allowed(options, ingested.cost_usd + sum(each.cost_usd for each in forged))
+    return RunResult(ingest=ingested, forge=forged, waves=waves, factory=steps.factory(program, FactoryOptions(**left)))
+
+
+def forge_all(
+    program: Program, options: RunOptions, step: Callable[[Program, ForgeOptions], ForgeResult] = forge
+) -> list[ForgeResult]:
+    forged: list[ForgeResult] = []
+    for name in suite_names(program):
+        log.info("Forging %s", name)
+        left = _allowed(options, sum(each.cost_usd for each in forged))
+        forged.append(step(program, ForgeOptions(**options.model_dump() | left, suite=name)))
+    return forged
+
+
+def _allowed(options: RunOptions, spent: float) -> dict[str, Any]:
+    """One cap covers the whole run, so each step gets what those before it left."""
+    left = None if options.max_cost is None else max(0.0, options.max_cost - spent)
+    return options.model_dump(include=set(ModelOptions.model_fields)) | {"max_cost": left}

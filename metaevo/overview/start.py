@@ -7,7 +7,7 @@ from metaevo.files.schema import Record
 from metaevo.files.text import read_text, write_text
 
 _PACKAGE = Path(__file__).parents[1]
-_STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parent
+STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parent
 """In a wheel it is inside the package. In a checkout it is the repository's root."""
 _ALWAYS = ("deployments/*.yaml", "registry/cross-synthesis-template.md")
 _WITH_STARTER = (
@@ -26,7 +26,7 @@ def init(folder: Path, empty: bool = False) -> Started:
     """No file is overwritten, so the folder may be a project that exists already."""
     patterns = _ALWAYS if empty else _ALWAYS + _WITH_STARTER
     files: dict[str, Path | str] = {
-        path.relative_to(_STARTER).as_posix(): path for pattern in patterns for path in sorted(_STARTER.glob(pattern))
+        path.relative_to(STARTER).as_posix(): path for pattern in patterns for path in sorted(STARTER.glob(pattern))
     }
     if empty:
         files |= {
