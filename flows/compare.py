@@ -1,7 +1,6 @@
 """The paired verdict on two workflows."""
 
-from prefect import flow
-
+from metaevo.flows.runs import recorded
 from metaevo.flows.windtunnel import as_sub_flow
 from metaevo.home import Program
 from metaevo.reports.windtunnel import compare_view
@@ -10,8 +9,9 @@ from metaevo.windtunnel.compare import Comparison, compare
 from metaevo.windtunnel.options import CompareOptions
 
 
-@flow(name="compare", flow_run_name="compare {options.suite}")
+@recorded("compare", "compare {options.suite}")
 def compare_flow(program: str, options: CompareOptions) -> Comparison:
+    """Give the paired verdict on two workflow files."""
     result = compare(Program(program), options, as_sub_flow)
     publish(f"compare {result.suite}", compare_view(result))
     return result

@@ -2,30 +2,52 @@
 
 from collections.abc import Callable
 
-from prefect import flow
-
+from metaevo.flows.runs import Unfinished, as_step, on_schedule, recorded
 from metaevo.flows.windtunnel import as_sub_flow
 from metaevo.forge.machine import forge
 from metaevo.forge.options import ForgeOptions
 from metaevo.forge.result import ForgeResult
 from metaevo.forge.state import Round
 from metaevo.home import Program
-from metaevo.reports.forge import forge_view, round_view
+from metaevo.overview.cycle import forge_all
+from metaevo.overview.options import RunOptions
+from metaevo.reports.forge import forge_summary, forge_view, round_view
+from metaevo.reports.plots import forge_plots
 from metaevo.tasks.artifacts import publish
+from metaevo.tasks.events import announce
+
+
+@recorded("forge", "forge {options.suite}")
+def forge_flow(program: str, options: ForgeOptions) -> ForgeResult:
+    """Evolve a suite's workflow, promoting only on held-out evidence."""
+    opened, options = Program(program), options.model_copy(update={"scheduled": options.scheduled or on_schedule()})
+    result = forge(opened, options, as_sub_flow, _play)
+    if any(played.tournament_decision == "promoted" for played in result.rounds):
+        announce("champion.promoted", result.suite)
+    publish(f"forge {result.suite}", [*forge_view(result), *forge_plots(opened, result)])
+    fail_if_stopped([result], result)
+    return result
+
+
+@recorded("forge-all", "forge every suite")
+def forge_all_flow(program: str, options: RunOptions) -> list[ForgeResult]:
+    """Forge each suite in turn, under one cap. Models that cost money need `live` and `max_cost`."""
+    results = forge_all(Program(program), options, as_step(forge_flow))
+    publish("forge every suite", [block for result in results for block in forge_summary(result)])
+    fail_if_stopped(results, results)
+    return results
+
+
+def fail_if_stopped(forged: list[ForgeResult], result: object) -> None:
+    if stopped := [f"{each.suite}: {each.stop_detail}" for each in forged if each.exit_code]:
+        raise Unfinished(" ".join(stopped), result)
 
 
 def _play(label: str, play: Callable[[], Round]) -> Round:
-    @flow(name="round", flow_run_name="{label}")
+    @recorded("round", "{label}")
     def round_flow(label: str) -> Round:
         played = play()
         publish("round", round_view(played))
         return played
 
     return round_flow(label)
-
-
-@flow(name="forge", flow_run_name="forge {options.suite}")
-def forge_flow(program: str, options: ForgeOptions) -> ForgeResult:
-    result = forge(Program(program), options, as_sub_flow, _play)
-    publish(f"forge {result.suite}", forge_view(result))
-    return result

@@ -1,26 +1,68 @@
 """Research in, routed work out."""
 
-from prefect import flow
-
+from metaevo.files.errors import BadInput
+from metaevo.files.text import plural
+from metaevo.flows.runs import Unfinished, recorded
 from metaevo.home import Program
 from metaevo.intake.confirm import ConfirmOptions, ConfirmResult, confirm
 from metaevo.intake.ingest import IngestOptions, IngestResult, ingest
 from metaevo.reports.research import confirm_view, ingest_view
 from metaevo.tasks.artifacts import publish
+from metaevo.tasks.events import announce
 from metaevo.tasks.ingest import embed_task, fetch_task
 
 
-@flow(name="ingest")
+@recorded("ingest", "ingest")
 def ingest_flow(program: str, options: IngestOptions) -> IngestResult:
     """Archive research, route it to cubes, and propose work from its findings."""
-    result = ingest(Program(program), options, fetch=fetch_task, embed=embed_task)
-    publish("ingest", ingest_view(result))
+    return _ingest(program, options)
+
+
+@recorded("intake", "intake")
+def intake_flow(
+    program: str,
+    text: str = "",
+    title: str = "",
+    path_or_url: str = "",
+    priority: bool = False,
+    live: bool = False,
+    max_cost: float | None = None,
+) -> IngestResult:
+    """File one piece of research.
+
+    Args:
+        program: The program's folder.
+        text: Pasted text.
+        title: The title of the pasted text.
+        path_or_url: A file or folder on the serving machine, from the program's folder; or a URL.
+        priority: Also put the cube that it is filed under first.
+        live: Allow an auxiliary model that costs money. Needs max_cost.
+        max_cost: The most to spend, in dollars.
+    """
+    paths, pasted = [path_or_url.strip()] if path_or_url.strip() else [], text if text.strip() else None
+    if not paths and not pasted:
+        raise BadInput("There is nothing to file. Fill in text, or path_or_url.")
+    named = title.strip() if pasted and title.strip() else None
+    options = IngestOptions(paths=paths, text=pasted, title=named, priority=priority, live=live, max_cost=max_cost)
+    result = _ingest(program, options)
+    if result.skipped and not result.documents:
+        raise Unfinished(f"Nothing was filed. {result.skipped[0].source}: {result.skipped[0].cause}", result)
     return result
 
 
-@flow(name="confirm")
+@recorded("confirm", "confirm")
 def confirm_flow(program: str, options: ConfirmOptions) -> ConfirmResult:
     """File or refile documents. With none named, list those that wait."""
     result = confirm(Program(program), options)
+    if result.documents:
+        announce("research.added", plural(len(result.documents), "confirmed document"))
     publish("confirm", confirm_view(result))
+    return result
+
+
+def _ingest(program: str, options: IngestOptions) -> IngestResult:
+    result = ingest(Program(program), options, fetch=fetch_task, embed=embed_task)
+    if result.new and not result.dry_run:
+        announce("research.added", plural(result.new, "new document"))
+    publish("ingest", ingest_view(result))
     return result

@@ -1,39 +1,64 @@
-"""Start a flow from a command. This module sets Prefect's environment, so it imports Prefect only afterwards."""
+"""Start a flow from a command. Prefect reads its environment when it is imported, so that comes last."""
 
 import importlib
 import logging
 import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pydantic import BaseModel
 
+from metaevo.files.errors import NoEvidence
+from metaevo.files.text import clip
+from metaevo.flows.server import Home, Server, environment, local_server
 from metaevo.home import Program
 
 log = logging.getLogger(__name__)
 
 
-def configure(program: Program) -> None:
-    """Keep Prefect's state with the program, and its telemetry off. A variable that the user set wins."""
-    defaults = {
-        "PREFECT_HOME": str(program.state / "prefect"),
-        "DO_NOT_TRACK": "1",
-        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-        "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
-        "PREFECT_LOGGING_EXTRA_LOGGERS": "metaevo",
-        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-        "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
-    }
-    (program.state / "prefect").mkdir(parents=True, exist_ok=True)
-    for name, value in defaults.items():
-        os.environ.setdefault(name, value)
-
-
-def launch(name: str, program: Program, options: BaseModel) -> Any:
+def launch(name: str, program: Program, options: BaseModel, dashboard_port: int | None = None) -> Any:
     """Run `NAME_flow` of flows/NAME.py, and return its result."""
-    configure(program)
-    log.info("Starting Prefect (--no-prefect runs without it)")
-    flow = getattr(importlib.import_module(f"metaevo.flows.{name}"), f"{name}_flow")
-    return flow(str(program.root), options)
+    with connected(program, f"metaevo.flows.{name}", dashboard_port) as (ui, _):
+        from metaevo.flows.runs import call, shown_at
+
+        if dashboard_port is not None:
+            log.info("Dashboard: %s", ui)
+        with shown_at(ui):
+            flow = getattr(importlib.import_module(f"metaevo.flows.{name}"), f"{name}_flow")
+            return call(flow, str(program.root), options)
+
+
+@contextmanager
+def connected(program: Program, module: str, port: int | None) -> Iterator[tuple[str | None, Server | None]]:
+    """Point Prefect at PREFECT_API_URL, or else at the program's own server, importing `module` while that starts.
+
+    Gives the address of the UI, if there is one, and the server, if it is ours.
+    """
+    home, api = Home(program.state), os.environ.get("PREFECT_API_URL", "").rstrip("/")
+    with ExitStack() as stack:
+        stack.enter_context(environment(home))
+        server = None if api else stack.enter_context(local_server(home, port, lambda: importlib.import_module(module)))
+        from httpx import HTTPError, InvalidURL
+        from prefect.settings import get_current_settings, temporary_settings
+
+        from metaevo.flows import runs
+
+        if server:
+            api = f"{server.url}/api"
+            stack.enter_context(temporary_settings({"api.url": api, "ui_url": server.url}))
+        ui = get_current_settings().ui_url if server is None or server.full else None
+        try:
+            runs.check_server()
+            runs.mark_crashed(home)
+            stack.callback(runs.flush)
+            yield ui and _without_password(ui), server
+        except (HTTPError, InvalidURL) as error:
+            cause = clip(str(error) or type(error).__name__, 120)
+            mend = "Run the command again to go on" if server else "Check PREFECT_API_URL, or unset it"
+            raise NoEvidence(_without_password(f"The Prefect server at {api} failed ({cause}). {mend}.")) from None
+
+
+def _without_password(text: str) -> str:
+    return re.sub(r"//[^/\s]*@", "//", text)

@@ -1,28 +1,26 @@
 """The whole program: ingest, forge, judge the waves, try the factory."""
 
-from collections.abc import Callable
-from typing import Any
-
-from prefect import flow
+from prefect import tags
 
 from metaevo.flows.factory import factory_flow
-from metaevo.flows.forge import forge_flow
+from metaevo.flows.forge import fail_if_stopped, forge_flow
 from metaevo.flows.ingest import ingest_flow
+from metaevo.flows.runs import as_step, recorded
 from metaevo.flows.waves import waves_flow
 from metaevo.home import Program
 from metaevo.overview.cycle import RunResult, Steps, run
 from metaevo.overview.options import RunOptions
 from metaevo.reports.cycle import run_view
 from metaevo.tasks.artifacts import publish
+from metaevo.tasks.events import WHOLE_PROGRAM
 
 
-def _step(sub_flow: Callable[..., Any]) -> Callable[[Program, Any], Any]:
-    return lambda program, options: sub_flow(str(program.root), options)
-
-
-@flow(name="program", flow_run_name="metaevo run")
+@recorded("program", "metaevo run")
 def program_flow(program: str, options: RunOptions) -> RunResult:
-    steps = Steps(_step(ingest_flow), _step(forge_flow), _step(waves_flow), _step(factory_flow))
-    result = run(Program(program), options, steps)
+    """Ingest the inbox, forge each suite, judge the waves, try the factory."""
+    steps = Steps(as_step(ingest_flow), as_step(forge_flow), as_step(waves_flow), as_step(factory_flow))
+    with tags(WHOLE_PROGRAM):
+        result = run(Program(program), options, steps)
     publish("run", run_view(result))
+    fail_if_stopped(result.forge, result)
     return result

@@ -1,16 +1,19 @@
 """Judge the waves."""
 
-from prefect import flow
-
+from metaevo.flows.runs import recorded
 from metaevo.home import Program
 from metaevo.reports.waves import all_steps_view
 from metaevo.tasks.artifacts import publish
+from metaevo.tasks.events import announce
 from metaevo.waves.judge import WavesOptions, judge_waves
 from metaevo.waves.verdicts import WavesResult
 
 
-@flow(name="waves", flow_run_name="wave check")
+@recorded("waves", "wave check")
 def waves_flow(program: str, options: WavesOptions) -> WavesResult:
+    """Judge each wave's criteria from the evidence."""
     result = judge_waves(Program(program), options)
+    if result.just_opened:
+        announce("gate.opened", "factory")
     publish("waves", all_steps_view(result))
     return result

@@ -1,31 +1,66 @@
 """Run a suite's workflow on every case. Its measuring step is the sub-flow that the forge uses too."""
 
-from prefect import flow
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from metaevo.files.errors import MetaevoError
+from metaevo.flows.cluster import on_cluster
+from metaevo.flows.runs import recorded
 from metaevo.home import Program
+from metaevo.models.loop import wait
+from metaevo.reports.plots import windtunnel_plots
 from metaevo.reports.windtunnel import windtunnel_view
-from metaevo.tasks.artifacts import publish
+from metaevo.tasks.artifacts import publish, with_progress
 from metaevo.tasks.windtunnel import batch_task
 from metaevo.windtunnel.evaluate import windtunnel
 from metaevo.windtunnel.options import WindtunnelOptions
 from metaevo.windtunnel.report import WindTunnelReport
+from metaevo.windtunnel.rig import Done
 from metaevo.windtunnel.tunnel import Work
+
+_work: ContextVar[Work] = ContextVar("work")
+"""Neither a parameter nor in a closure: Prefect stores the one, and sends both to Dask with every task."""
+
+
+@recorded("evaluate", "windtunnel {options.suite}")
+def windtunnel_flow(program: str, options: WindtunnelOptions) -> WindTunnelReport:
+    """Run a suite's workflow on every case, under its faults."""
+    report = windtunnel(Program(program), options, as_sub_flow)
+    publish(f"windtunnel {report.suite}", [*windtunnel_view(report), *windtunnel_plots(report)])
+    return report
+
+
+@recorded("windtunnel", "{label}")
+def _measure_flow(label: str, units: int) -> None:
+    _measure()
 
 
 def as_sub_flow(work: Work) -> None:
-    """One sub-flow, with a task for each batch. The work is not a parameter, since those are stored."""
-
-    @flow(name="windtunnel", flow_run_name="{label}", task_runner=ThreadPoolTaskRunner(max_workers=work.lanes))
-    def measure(label: str, units: int) -> None:
-        futures = [batch_task.submit(job) for job in work.jobs]
-        work.collect(future.result() for future in futures)
-
-    measure(work.label, work.size)
+    """One sub-flow, with a task for each batch."""
+    token = _work.set(work)
+    try:
+        _measure_flow(work.label, work.size)
+    finally:
+        _work.reset(token)
 
 
-@flow(name="evaluate", flow_run_name="windtunnel {options.suite}")
-def windtunnel_flow(program: str, options: WindtunnelOptions) -> WindTunnelReport:
-    report = windtunnel(Program(program), options, as_sub_flow)
-    publish(f"windtunnel {report.suite}", windtunnel_view(report))
-    return report
+def _measure() -> None:
+    work = _work.get()
+    cluster = work.rig.program.settings.dask
+    with on_cluster(cluster, work.jobs) if cluster else _in_threads(work) as finished:
+        work.collect(with_progress(finished, len(work.jobs)))
+
+
+@contextmanager
+def _in_threads(work: Work) -> Iterator[Iterator[Done]]:
+    with ThreadPoolTaskRunner[Done](max_workers=work.lanes) as runner:
+        futures = [runner.submit(batch_task, {"job": job}) for job in work.jobs]
+        try:
+            yield (future.result() for future in futures)
+        except BaseException as error:
+            if not isinstance(error, MetaevoError):  # such as Ctrl-C, which should not wait for whole batches
+                wait(work.rig.close())
+            raise

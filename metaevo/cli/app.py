@@ -1,5 +1,6 @@
 """What every command shares: its options, and how it shows a result."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
@@ -55,12 +56,16 @@ class Common:
 class FlowCommon(Common):
     no_prefect: Annotated[bool, Parameter(help="Same result, with no run history and no server.")] = False
 
-    def run(self, flow: str, operation: Callable[[Program, Options], Result], options: Options) -> Result:
-        """Run the flow of that name, or the plain operation that it wraps."""
+    def run(
+        self, flow: str, operation: Callable[[Program, Options], Result], options: Options, ui_port: int | None = None
+    ) -> Result:
+        """Run the flow of that name, or the plain operation that it wraps. `ui_port` serves the UI meanwhile."""
         program = self.open()
         if self.no_prefect:
+            if ui_port is not None:
+                logging.getLogger(__name__).warning("The dashboard is Prefect's UI, so --no-prefect leaves it out")
             return operation(program, options)
         from metaevo.flows.launch import launch
 
-        result: Result = launch(flow, program, options)
+        result: Result = launch(flow, program, options, ui_port)
         return result

@@ -54,12 +54,18 @@ def windtunnel(
 
 
 @app.command(group=SUITES)
-def forge(options: Annotated[ForgeOptions, FLAT], *, check: Check = False, common: FlowCommon = FlowCommon()) -> int:
+def forge(
+    options: Annotated[ForgeOptions, FLAT],
+    *,
+    check: Check = False,
+    dashboard_port: Annotated[int | None, Parameter(help="Serve the Prefect UI on this port during the run.")] = None,
+    common: FlowCommon = FlowCommon(),
+) -> int:
     """Evolve a suite's workflow, promoting only on held-out evidence."""
     from metaevo.forge import machine
     from metaevo.reports.forge import forge_view
 
-    result = common.run("forge", machine.forge, options)
+    result = common.run("forge", machine.forge, options, dashboard_port)
     common.show(result, forge_view)
     return result.exit_code or int(check and not result.packaged)
 

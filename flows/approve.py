@@ -1,0 +1,19 @@
+"""Accept a draft."""
+
+from metaevo.flows.runs import Unfinished, recorded
+from metaevo.home import Program
+from metaevo.reports.factory import approve_view
+from metaevo.synthesis.approval import ApproveOptions, ApproveResult, approve
+from metaevo.tasks.artifacts import publish
+from metaevo.tasks.events import announce
+
+
+@recorded("approve", "approve cube {options.cube}")
+def approve_flow(program: str, options: ApproveOptions) -> ApproveResult:
+    """Accept a draft that passes its checks. Its tasks enter the backlog."""
+    result = approve(Program(program), options)
+    publish("approve", approve_view(result))
+    if not result.approved:
+        raise Unfinished("Not approved: the draft fails a check, which this run's artifact names.", result)
+    announce("draft.approved", f"cube {result.draft.cube}")
+    return result

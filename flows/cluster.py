@@ -1,0 +1,41 @@
+"""Send the windtunnel's batches to a Dask cluster."""
+
+import logging
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from metaevo.files.errors import BadInput, NoEvidence
+from metaevo.files.text import clip
+from metaevo.tasks.windtunnel import sent_batch_task
+from metaevo.windtunnel.rig import Done
+from metaevo.windtunnel.tunnel import Job
+
+log = logging.getLogger(__name__)
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_cluster(address: str, jobs: Sequence[Job]) -> Iterator[Iterator[Done]]:
+    """What the jobs return, in their order. Dask gives the jobs of a worker that dies to another."""
+    try:
+        from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise BadInput("`dask` in metaevo.yaml needs one more package. Run: pip install 'metaevo[dask]'") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    with DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS}) as runner:
+        try:
+            workers = runner.client.nthreads()
+        except (OSError, ValueError) as error:
+            mend = "Check `dask` in metaevo.yaml, or remove it to run here"
+            raise NoEvidence(f"No Dask scheduler answers at {address} ({clip(str(error))}). {mend}.") from None
+        if not workers:
+            log.warning("The Dask cluster at %s has no workers. Waiting for one", address)
+        try:
+            futures = [runner.submit(sent_batch_task, {"name": str(job), "pickled": pickle.dumps(job)}) for job in jobs]
+            yield (future.result() for future in futures)
+        except (KilledWorker, FutureCancelledError, OSError, ImportError) as error:
+            kept = "What finished is kept, and the same command goes on from there"
+            raise NoEvidence(f"The Dask cluster at {address} failed ({clip(str(error), 200)}). {kept}.") from None

@@ -1,0 +1,156 @@
+"""What all the flows share: how a run logs, how it ends, and how one that was killed is found."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from prefect import Flow, State, flow, get_client, tags
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.events.worker import EventsWorker
+from prefect.exceptions import ObjectNotFound
+from prefect.logging.handlers import APILogHandler, APILogWorker
+from prefect.runtime import deployment, flow_run
+from prefect.states import Completed, Crashed, Failed
+
+from metaevo.files.errors import MetaevoError
+from metaevo.flows.server import Home
+from metaevo.home import Program
+from metaevo.waves.verdicts import Gated
+
+log = logging.getLogger(__name__)
+P = ParamSpec("P")
+R = TypeVar("R")
+G = TypeVar("G", bound=Gated)
+_ui: ContextVar[str | None] = ContextVar("ui", default=None)
+_present = ExitStack()
+"""This process's runs count as alive until it ends, since each reports its last state after its body has returned."""
+_FLUSH_SECONDS = 20
+
+
+class Unfinished(MetaevoError):
+    """Fails a run that has a result all the same. `call` gives that to the caller."""
+
+    def __init__(self, message: str, result: object = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class _ToRun(APILogHandler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if flow_run.id:
+            super().emit(record)
+
+
+_handler = _ToRun()
+
+
+def recorded(name: str, run_name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
+    """Prefect's `flow`. Progress reaches the run's log, and an error of ours fails the run with its message alone."""
+
+    def decorate(body: Callable[P, R]) -> Flow[P, R]:
+        @functools.wraps(body)
+        def run(*arguments: P.args, **named: P.kwargs) -> Any:
+            try:
+                with _running():
+                    return body(*arguments, **named)
+            except MetaevoError as error:
+                return Failed(message=str(error), data=error)
+
+        return flow(run, name=name, flow_run_name=run_name, persist_result=False)
+
+    return decorate
+
+
+def call(started: Callable[..., Any], *arguments: object) -> Any:
+    """A flow's result, whichever state it ended in."""
+    try:
+        return started(*arguments)
+    except Unfinished as unfinished:
+        return unfinished.result
+
+
+def as_step(sub_flow: Callable[..., Any]) -> Callable[[Program, Any], Any]:
+    """A flow in the shape of the operation that it wraps."""
+    return lambda program, options: call(sub_flow, str(program.root), options)
+
+
+def ending(result: G) -> G | State[G]:
+    """Blocked shows as a state of its own."""
+    return Completed(name="Blocked", message=result.reason, data=result) if result.state == "blocked" else result
+
+
+def on_schedule() -> bool:
+    """Prefect's scheduler tags the runs that it makes, whatever their deployment's parameters say."""
+    return "auto-scheduled" in flow_run.tags
+
+
+@contextmanager
+def shown_at(ui: str | None) -> Iterator[None]:
+    """Have the run that starts within say where it can be watched."""
+    token = _ui.set(ui)
+    try:
+        yield
+    finally:
+        _ui.reset(token)
+
+
+@contextmanager
+def _running() -> Iterator[None]:
+    if flow_run.parent_flow_run_id is None and "program" in flow_run.parameters:
+        _begin(Program(flow_run.parameters["program"]))
+    with tags(*flow_run.tags):  # so that sub-flows have them too
+        yield
+
+
+def _begin(program: Program) -> None:
+    if ui := _ui.get():
+        log.info("Watch it at %s/runs/flow-run/%s", ui, flow_run.id, extra={"send_to_api": False})
+    ours = logging.getLogger("metaevo")
+    ours.setLevel(logging.INFO)
+    ours.addHandler(_handler)
+    logging.raiseExceptions = False  # a log line that the server missed is not worth a traceback
+    if deployment.id:  # the process is the run's own, and began in some other folder
+        os.chdir(program.root)
+    _present.enter_context(Home(program.state).runs.holding(flow_run.id))
+
+
+def check_server() -> None:
+    with get_client(sync_client=True) as client:
+        client.hello()
+
+
+def mark_crashed(home: Home) -> None:
+    """Prefect never learns that a killed run has ended. Tell it, for each run whose process is gone."""
+    if gone := [name for name, held in home.runs.roll().items() if not held]:
+        with get_client(sync_client=True) as client:
+            for name in gone:
+                with suppress(ObjectNotFound, ValueError):
+                    _crash(client, client.read_flow_run(UUID(name)))
+        home.runs.forget(*gone)
+
+
+def _crash(client: SyncPrefectClient, run: FlowRun) -> None:
+    """The run, and what was under way in it."""
+    crashed: State[None] = Crashed(message="Its process was killed. What it finished is kept: run it again to go on.")
+    under_way = {"type": {"any_": ["PENDING", "RUNNING"]}}
+    below = FlowRunFilter.model_validate({"parent_flow_run_id": {"any_": [run.id]}, "state": under_way})
+    for child in client.read_flow_runs(flow_run_filter=below):
+        _crash(client, child)
+    tasks = TaskRunFilter.model_validate({"flow_run_id": {"any_": [run.id]}, "state": under_way})
+    for task in client.read_task_runs(task_run_filter=tasks):
+        client.set_task_run_state(task.id, crashed, force=True)
+    if run.state and not run.state.is_final():
+        client.set_flow_run_state(run.id, crashed, force=True)
+
+
+def flush() -> None:
+    """Send the logs and the task records that still wait in this process."""
+    for worker in (APILogWorker, EventsWorker):
+        worker.drain_all(timeout=_FLUSH_SECONDS)

@@ -1,0 +1,69 @@
+"""deployments/prefect.yaml: Prefect's own format, of which `serve` reads the part that matters on one machine."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from metaevo.files.schema import At, Written
+from metaevo.files.yamls import read_yaml
+from metaevo.home import Program
+from metaevo.overview.start import STARTER
+
+FILE = "deployments/prefect.yaml"
+
+
+class Schedule(Written):
+    cron: str | None = None
+    interval: float | None = Field(None, gt=0)
+    """Seconds."""
+    rrule: str | None = None
+    timezone: str | None = None
+    active: bool = True
+    parameters: dict[str, Any] = {}
+    """In place of the deployment's."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(each is not None for each in (self.cron, self.interval, self.rrule)) != 1:
+            raise ValueError("a schedule takes one of cron, interval and rrule.")
+        return self
+
+
+class Deployment(Written):
+    name: str = Field(pattern=r"^[\w -]+$")
+    entrypoint: str = Field(pattern=r"^\w+(\.\w+)+$")
+    """The flow, as a module and its name there."""
+    description: str | None = None
+    tags: list[str] = []
+    schedules: list[Schedule] = []
+    triggers: list[dict[str, Any]] = []
+    parameters: dict[str, Any] = {}
+    work_pool: Any = None
+
+
+class Deployments(Written):
+    deployments: list[Deployment] = Field(min_length=1)
+    # Only `prefect deploy` reads the rest.
+    name: Any = None
+    prefect_version: Any = Field(None, alias="prefect-version")
+    definitions: Any = None
+    build: Any = None
+    push: Any = None
+    pull: Any = None
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        for number, each in enumerate(self.deployments):
+            if each.name in [earlier.name for earlier in self.deployments[:number]]:
+                raise At(("deployments", number, "name"), f'two deployments are named "{each.name}". Rename one.')
+        return self
+
+
+def deployments_path(program: Program) -> Path:
+    """A program that has no such file gets the starter's."""
+    return program.root / FILE if (program.root / FILE).exists() else STARTER / FILE
+
+
+def load_deployments(program: Program) -> list[Deployment]:
+    return read_yaml(deployments_path(program), Deployments).deployments
