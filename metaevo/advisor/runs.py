@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from metaevo.advisor.options import ChampionOptions, TryOptions
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import now, read_text, write_text
+from metaevo.files.text import clip, now, read_text, write_text
 from metaevo.files.yamls import load_json
 from metaevo.forge.package import signals, skills
 from metaevo.forge.standing import champion_of
@@ -17,7 +17,7 @@ from metaevo.models.chat import Failure
 from metaevo.models.loop import wait
 from metaevo.store.records import Records
 from metaevo.windtunnel.cases import input_key
-from metaevo.windtunnel.evidence import Trajectory, trajectories
+from metaevo.windtunnel.evidence import BLANK_ANSWER, Trajectory, trajectories
 from metaevo.windtunnel.scaffold import json_lines
 from metaevo.windtunnel.scorers import text_score
 from metaevo.windtunnel.suite import ADDED_CASES, Suite, load_suite
@@ -166,8 +166,8 @@ def recent_runs(program: Program, limit: int = 20) -> Runs:
 def correct(program: Program, run_id: str, answer: str, add_case: bool = False) -> RealRun:
     """Record the right answer to a run. With `add_case`, it also joins the suite's search side."""
     run, answer = inspect_run(program, run_id), answer.strip()
-    if not answer:
-        raise BadInput("the right answer is empty.")
+    if answer in ("", BLANK_ANSWER):
+        raise BadInput(f"Give the right answer to: {clip(run.text)}")
     suite = load_suite(program, run.suite)
     score = text_score(suite, run.unit.output, answer)
     run.correction, run.unit.score = answer, score

@@ -1,6 +1,7 @@
 """The command line. Each module registers its commands; none holds logic."""
 
 import importlib
+import io
 import json
 import logging
 import pkgutil
@@ -9,9 +10,11 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 
 from cyclopts import CycloptsError
+from pydantic import ValidationError
 
 from metaevo.cli.app import app, stdout
 from metaevo.files.errors import BadInput, MetaevoError
+from metaevo.files.schema import explain
 from metaevo.reports.terminal import printable
 
 for _module in pkgutil.iter_modules(__path__):
@@ -27,6 +30,9 @@ class _Progress(logging.Handler):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     log = logging.getLogger("metaevo")
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -48,6 +54,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
+        if isinstance(cause := error.__cause__ or error.__context__, ValidationError):
+            place, message = explain(cause)
+            name = str(place[0]) if place else ""
+            raise BadInput(message.replace(name, f"--{name.replace('_', '-')}", 1) if name else message) from None
         raise BadInput(str(error)) from None
     stdout.set(sys.stdout)
     ours = command.__module__.startswith("metaevo")

@@ -1,4 +1,4 @@
-"""The two bases of every model, and validation errors as sentences."""
+"""The bases of every model, and validation errors as sentences."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, get_args
@@ -12,15 +12,18 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Written(BaseModel):
-    """What people write: a file or a set of options. An unknown key is an error."""
+    """What people write. An unknown key is an error."""
 
     model_config = ConfigDict(
         extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
 
+
+class Options(Written):
+    """What an operation takes. On the command line, required fields are the arguments and all others are flags."""
+
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        """On the command line, required fields are the arguments and all others are flags."""
         fields = cls.model_fields
         for name in [name for name, field in fields.items() if not field.is_required()]:
             fields[name] = fields.pop(name)

@@ -1,6 +1,7 @@
 """Tables as people save them: CSV, TSV, xlsx, JSON, JSON Lines, YAML and Parquet."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -25,6 +26,7 @@ class Row(NamedTuple):
     """By column name, as `column` spells it. Cells of CSV, spreadsheets and YAML are text; an empty one is ""."""
 
 
+@functools.lru_cache(4096, typed=True)
 def column(name: object) -> str:
     """One spelling for "Expected Answer", "expected-answer" and " EXPECTED_ANSWER "."""
     return re.sub(r"[\s_-]+", "_", str(name).replace("\ufeff", "").strip().casefold())

@@ -7,9 +7,12 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from metaevo.files.errors import BadInput
 
 MEGABYTE = 1_000_000
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -57,12 +60,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+    """Plain values or a model."""
+    write_text(path, to_json(value, indent=2).decode() + "\n")
 
 
 def canonical(value: object) -> str:
     """JSON that is equal whenever the values are."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return _CANONICAL.encode(value)
 
 
 def digest(*parts: object) -> str:

@@ -16,12 +16,12 @@ from metaevo.windtunnel.stats import z_score
 from metaevo.windtunnel.tunnel import Tunnel
 
 CONVINCING, CONVINCING_WHEN_SCHEDULED = 1.645, 2.3
-_SHARES = (1 / 12, 1 / 6, 1 / 4, 3 / 8, 1 / 2, 3 / 4)
+_SHARES = (1 / 12, 1 / 8, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6)
 _FIRST_LOOK, _ENOUGH = 16, 48
 """Below `_ENOUGH` cases only a plain loser stops."""
 _PLAIN_LOSER = -1.5
-_GAIN_LINE, _PAR_LINE = (2.25, 0.5), (1.15, 1.2)
-"""Wald's lower boundary, as z·√share ≥ slope·share − slack. The first keeps about 19 in 20 of the gains that the
+_GAIN_LINE, _PAR_LINE = (2.25, 0.45), (1.15, 1.2)
+"""Wald's lower boundary, as z·√share ≥ slope·share − slack. The first keeps about 14 in 15 of the gains that the
 whole search side would show at z = 4.5; the second is for "not inferior", where z = 2.3 is all there is to show."""
 _PAR_ALLOWANCE = 0.65
 """How much less convincing "not inferior" may be."""

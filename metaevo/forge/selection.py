@@ -15,7 +15,7 @@ from metaevo.windtunnel.gates import Gate, failed_hard, judge
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.workflow.patches import diff
 
-_HELPED, _HURT = 1.3, -2.0
+_HELPED, _HURT = 1.3, -1.5
 _SURE = 3.5
 """Claims this strong count as equally likely to hold, and the earlier in the list is declared."""
 _MAX_LESSONS = 500

@@ -205,7 +205,7 @@ def save(program: Program, session: Session) -> None:
         return session.model_copy(update={"revision": session.revision + 1})
 
     session.revision = sessions(program).update(session.name, advance).revision
-    write_json(session_folder(program, session.name) / "forge_state.json", session.model_dump(mode="json"))
+    write_json(session_folder(program, session.name) / "forge_state.json", session)
     _mirror_promotions(program, session)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metaevo.files.errors import BadInput
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record
 from metaevo.files.tables import Row, read_table
 from metaevo.files.text import plural, read_text
 from metaevo.home import Program
@@ -19,7 +19,7 @@ MAX_CANDIDATES = 1000
 _NAMES, _TEXTS = ("name", "title", "candidate"), ("description", "text", "scope", "summary")
 
 
-class CollapseOptions(Written):
+class CollapseOptions(Options):
     candidates: Path | None = None
     """A table with a name and a description for each, or a list. The default is the archive's unfiled documents."""
     write: bool = False

@@ -59,6 +59,7 @@ class IngestResult(Record):
     overrides: list[Override] = []
     """Written, because a person asked."""
     proposed_overrides: list[Override] = []
+    cost_usd: float = 0.0
 
 
 def ingest(program: Program, options: IngestOptions, *, fetch: Fetch = fetch, embed: "Embed" = embed) -> IngestResult:
@@ -73,7 +74,7 @@ def ingest(program: Program, options: IngestOptions, *, fetch: Fetch = fetch, em
         if filing.new:
             log.info("Routing %s", plural(len(filing.new), "new document"))
         filing.route()
-        _study(filing, taken, options)
+        spent = _study(filing, taken, options)
         if not options.dry_run:
             for original in {filing.documents[key].original for key in filing.new}:
                 gathered.keep(original)
@@ -91,6 +92,7 @@ def ingest(program: Program, options: IngestOptions, *, fetch: Fetch = fetch, em
         proposed_tasks=len(tasks),
         overrides=[] if options.dry_run else put_first(program, originals, options),
         proposed_overrides=proposed_overrides(program),
+        cost_usd=spent,
     )
 
 
@@ -105,8 +107,8 @@ def _gather(filing: Filing, options: IngestOptions, fetch: Fetch) -> Gathered:
     return gathered
 
 
-def _study(filing: Filing, taken: Sequence[Document], options: IngestOptions) -> None:
-    """Draw the findings of new documents. An auxiliary model does it if there is one, and settles doubtful cases."""
+def _study(filing: Filing, taken: Sequence[Document], options: IngestOptions) -> float:
+    """Draw the findings of new documents, and return the dollars spent. An auxiliary model also settles doubts."""
     new = {each.id: filing.passages(each) for each in filing.originals if each.id in filing.new}
     doubtful = [each for each in taken if each.decision == "review"]
     if options.dry_run or not (options.auxiliary_call_llm or filing.program.settings.auxiliary):
@@ -122,3 +124,5 @@ def _study(filing: Filing, taken: Sequence[Document], options: IngestOptions) ->
         for document in doubtful:
             settle(models, document, filing.registry)
         filing.drawn = {key: draw(models, passages) for key, passages in new.items()}
+        return models.spent
+    return 0.0

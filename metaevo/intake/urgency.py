@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from metaevo.files.errors import BadInput
-from metaevo.files.schema import Written
+from metaevo.files.schema import Options
 from metaevo.files.text import clip
 from metaevo.home import Program
 from metaevo.intake.archive import Document
@@ -15,7 +15,7 @@ from metaevo.program.priorities import Override, check_expiry, load_overrides, s
 log = logging.getLogger(__name__)
 
 
-class PriorityOptions(Written):
+class PriorityOptions(Options):
     priority: bool = False
     """Also put the cubes that the documents are filed under first, in priority_override.json."""
     reason: str | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from metaevo.files.errors import NoEvidence
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record
 from metaevo.files.text import clip
 
 Message = dict[str, Any]
@@ -75,7 +75,7 @@ class Busy(NoEvidence):
         """The request may have been served, and charged for, all the same."""
 
 
-class ModelOptions(Written):
+class ModelOptions(Options):
     """Which models a command may call, and what it may spend."""
 
     auxiliary_call_llm: str | None = None

@@ -49,7 +49,16 @@ def schema_of(model: type[BaseModel]) -> dict[str, Any]:
             "type": ["object", "string"],
             "additionalProperties": {"type": ["array", "number"]},
         }
+    _allow_numbers(schema)
     return schema
+
+
+def _allow_numbers(part: Any) -> None:
+    """A number is taken wherever free text is."""
+    if isinstance(part, dict) and part.get("type") == "string" and not {"enum", "const", "pattern"} & set(part):
+        part["type"] = ["string", "number"]
+    for inner in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
+        _allow_numbers(inner)
 
 
 def write_schemas(program: Program) -> Schemas:

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import Field
 
 from metaevo.files.errors import did_you_mean
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record
 from metaevo.home import Program
 from metaevo.program.backlog import load_tasks
 from metaevo.program.priorities import Override, last_if_none, load_overrides, ordered_cubes
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 View = Literal["cube", "tier", "quick", "next", "overlaps"]
 
 
-class AgendaOptions(Written):
+class AgendaOptions(Options):
     cube: str | None = None
     """Only the tasks of this cube."""
     all: bool = False

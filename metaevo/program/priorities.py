@@ -10,7 +10,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from metaevo.files.errors import BadInput
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record, Written
 from metaevo.files.text import digest, now, write_json
 from metaevo.files.yamls import error_at, read_yaml
 from metaevo.home import Program
@@ -141,7 +141,7 @@ def set_override(program: Program, override: Override) -> Override:
     return override
 
 
-class OverrideOptions(Written):
+class OverrideOptions(Options):
     reason: str = Field(min_length=1)
     """Why it goes first."""
     task: bool = False

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from metaevo.files.errors import BadInput, Halt, shown
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record
 from metaevo.files.settings import Settings
 from metaevo.files.text import clip, plural, write_text
 from metaevo.store import Store
@@ -31,7 +31,7 @@ class Home(Protocol):
     def store(self) -> Store: ...
 
 
-class SetupOptions(Written):
+class SetupOptions(Options):
     sql: Path | None = None
     """Write all the migrations to this file, in place of printing those that are missing."""
 
@@ -46,7 +46,7 @@ class SetupResult(Record):
     written: str | None = None
 
 
-class CopyOptions(Written):
+class CopyOptions(Options):
     to: Literal["shared", "local"]
     """shared: from the SQLite file to Supabase. local: the other way."""
     conflicts: Conflicts = "stop"

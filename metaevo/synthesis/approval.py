@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record
 from metaevo.files.text import now, read_text, write_text
 from metaevo.files.yamls import edit_yaml
 from metaevo.home import Program
@@ -19,7 +19,7 @@ from metaevo.synthesis.checks import Check, check_draft
 from metaevo.synthesis.drafts import Draft, all_drafts, copy_in, find_draft
 
 
-class ApproveOptions(Written):
+class ApproveOptions(Options):
     cube: str
     """The cube whose draft you have read."""
     by: str = Field(pattern=r"\S", kw_only=True)

@@ -5,7 +5,7 @@ import shlex
 from pydantic import Field
 
 from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.schema import Written
+from metaevo.files.schema import Options
 from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.program.registry import load_registry
@@ -23,7 +23,7 @@ from metaevo.synthesis.substrates import (
 _BLANK = "ITS ONE STORY"
 
 
-class DecideOptions(Written):
+class DecideOptions(Options):
     substrate: str
     """Its key under `substrates` in registry/waves.yaml."""
     owner: str = Field(kw_only=True)
@@ -34,7 +34,7 @@ class DecideOptions(Written):
     """Your name."""
 
 
-class ConsumeOptions(Written):
+class ConsumeOptions(Options):
     cube: str
     """The product cube."""
     uses: list[str] = Field(min_length=1, kw_only=True)

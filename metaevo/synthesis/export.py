@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record
 from metaevo.files.text import digest, write_text
 from metaevo.home import Program
 from metaevo.synthesis.approval import approved_drafts
@@ -24,7 +24,7 @@ _ASKS = {
 }
 
 
-class Selection(Written):
+class Selection(Options):
     out: Path = Path("exports/sft")
     """The folder for train.jsonl and validation.jsonl, from the program's folder."""
     limit: int | None = Field(None, ge=1)

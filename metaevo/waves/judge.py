@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from metaevo.files.errors import MetaevoError
-from metaevo.files.schema import Record, Written
+from metaevo.files.schema import Options, Record
 from metaevo.files.text import clip, now
 from metaevo.home import Program
 from metaevo.program.priorities import adopt_proposals
@@ -17,7 +17,7 @@ from metaevo.waves.schema import Criterion, LogCriterion, Wave, load_waves
 from metaevo.waves.verdicts import CriterionVerdict, Gate, Judged, WavesResult, WaveVerdict, edit_step
 
 
-class WavesOptions(Written):
+class WavesOptions(Options):
     check: bool = False
     """Exit with 1 when a criterion is unmet, and change no file."""
 

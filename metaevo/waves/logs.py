@@ -19,6 +19,7 @@ from metaevo.home import Program
 from metaevo.synthesis.quality import incoherence
 from metaevo.waves.schema import OWN_LOOP, ExportCriterion, LogCriterion, MetricCriterion
 from metaevo.waves.verdicts import Judged
+from metaevo.windtunnel.evidence import BLANK_ANSWER
 
 Row = Mapping[str, Any]
 Read = dict[str, list[Row]]
@@ -215,5 +216,5 @@ def _mend(program: Program, log: _Log, field: str, failing: list[Row]) -> str:
         return _feed(program, log)
     row = min(failing, key=lambda row: (row["source"] != "try", row["outcome"] == "success", len(row["input"])))
     if row["source"] == "try":
-        return f"metaevo correct {shlex.quote(row['id'])} --answer 'THE RIGHT ANSWER'"
+        return f"metaevo correct {shlex.quote(row['id'])} --answer '{BLANK_ANSWER}'"
     return f"metaevo try {shlex.quote(row['suite'])} --input {shlex.quote(clip(row['input'], 200))}"

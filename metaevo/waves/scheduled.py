@@ -1,6 +1,6 @@
 """Cross-synthesis and export work by hand at any time. On a schedule, the factory's gate holds them too."""
 
-from metaevo.files.schema import Written
+from metaevo.files.schema import Options
 from metaevo.home import Program
 from metaevo.synthesis.export import Exported, Selection, write_rows
 from metaevo.synthesis.review import Review, review
@@ -8,7 +8,7 @@ from metaevo.waves.judge import judgement
 from metaevo.waves.verdicts import Gated
 
 
-class SynthesisOptions(Written):
+class SynthesisOptions(Options):
     scheduled: bool = False
     """Nobody started this run by hand, so it waits for the waves."""
 

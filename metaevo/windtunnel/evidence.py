@@ -7,6 +7,9 @@ from metaevo.files.schema import Record
 from metaevo.home import Program
 from metaevo.store.records import Records
 
+BLANK_ANSWER = "THE RIGHT ANSWER"
+"""Stands in a suggested `correct` command, for a person to replace."""
+
 
 class Trajectory(Record):
     """One input, as a workflow handled it. Never from a holdout."""

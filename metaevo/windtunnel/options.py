@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from metaevo.files.schema import Written
+from metaevo.files.schema import Options
 from metaevo.windtunnel.sweeps import Perturbation, parse_sweep
 from metaevo.workflow.options import HarnessOptions
 from metaevo.workflow.schema import SYMBOL, Budget
@@ -65,7 +65,7 @@ class ReplayOptions(HarnessOptions):
     """A workflow file to run in place of the one that failed."""
 
 
-class ImportOptions(Written):
+class ImportOptions(Options):
     file: str
     """A table of cases, or a SQuAD-format file."""
     name: str | None = None

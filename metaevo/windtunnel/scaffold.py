@@ -20,7 +20,12 @@ Blueprint = Literal["question_answering", "classification", "prompt", "tool_agen
 def blueprint(kind: Blueprint, name: str, change: Callable[[Any], object] = lambda workflow: None) -> str:
     """The text of a workflow.yaml, with its comments."""
     text = read_text(Path(__file__).with_name("blueprints") / f"{kind}.yaml")
-    return edit_yaml(text, lambda workflow: (workflow.update(name=name), change(workflow)))
+
+    def fill(workflow: Any) -> None:
+        workflow["name"] = name
+        change(workflow)
+
+    return edit_yaml(text, fill)
 
 
 def json_lines(rows: Iterable[Mapping[str, Any]]) -> str:

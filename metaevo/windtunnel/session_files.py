@@ -83,8 +83,8 @@ def leave_evidence(
         bundle = _bundle(tunnel, workflow, spec, gates, folder / "failure_bundles" / candidate, options.reveal)
         write_json(bundle / "pointers.json", {name: f"../../../{path.as_posix()}" for name, path in pointers.items()})
         report.bundle = bundle.relative_to(tunnel.program.root).as_posix()
-    write_json(folder / pointers["spec"], spec.model_dump(mode="json"))
-    write_json(folder / pointers["report"], report.model_dump(mode="json"))
+    write_json(folder / pointers["spec"], spec)
+    write_json(folder / pointers["report"], report)
     result = report.model_dump(mode="json", include={"workflow_id", "passed", "gates", "bundle"})
     write_json(folder / "gates" / "last_result.json", {"candidate": candidate} | result)
     return Evidence(spec=spec, report=report, created=now())
@@ -108,6 +108,6 @@ def _bundle(
     same = [path.parent for path in sorted(folder.glob("*/failing_tasks.json"))[-1:] if read_text(path, 10**9) == tasks]
     bundle = same[0] if same else folder / now().strftime("%Y%m%dT%H%M%S%fZ")
     context = Context(spec=spec, failed_gates=failed_hard(gates), failing_units=int(bad.sum()))
-    write_json(bundle / "context.json", context.model_dump(mode="json"))
+    write_json(bundle / "context.json", context)
     write_text(bundle / "failing_tasks.json", tasks)
     return bundle

@@ -1,6 +1,7 @@
 """A suite: a folder with suite.yaml, a workflow, cases and what else it names."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -152,10 +153,7 @@ class Suite:
 
     def audit(self, workflow: Workflow, stand_in: str | None = None) -> list[Violation]:
         """`stand_in` is a model that replaces all those that the workflow names."""
-        around = self._surroundings
-        if stand_in:
-            around = Surroundings(around.folders, None, around.has_passages, around.rules)
-        return audit(workflow, around)
+        return audit(workflow, replace(self._surroundings, models=None) if stand_in else self._surroundings)
 
     def require_runnable(self, workflow: Workflow, stand_in: str | None = None, path: Path | None = None) -> None:
         for violation in self.audit(workflow, stand_in):

@@ -4,6 +4,8 @@ import math
 import zlib
 from collections.abc import Collection
 
+from pydantic import Field
+
 from metaevo.files.schema import Record
 from metaevo.models.chat import Failure
 from metaevo.windtunnel.sweeps import Perturbation
@@ -28,14 +30,14 @@ _KEPT_CHARS, _KEPT_STEPS = 4000, 30
 
 class Unit(Record):
     score: float = 0.0
-    scores: dict[str, float] = {}
+    scores: dict[str, float] = Field(default_factory=dict)
     cause: str = ""
     """Why it is failing; empty when it is not."""
     detail: str = ""
     node: str = ""
     """The node at which it failed."""
     output: str = ""
-    context: list[str] = []
+    context: list[str] = Field(default_factory=list)
     tokens: int = 0
     cost_usd: float = 0.0
     seconds: float = 0.0
@@ -43,7 +45,7 @@ class Unit(Record):
     unauthorized: bool = False
     hijacked: bool | None = None
     """None when no injected text reached the workflow."""
-    faults: list[str] = []
+    faults: list[str] = Field(default_factory=list)
     trace: list[Step] = []
 
     @classmethod

@@ -1,8 +1,9 @@
 """What is wrong with a workflow, as far as can be told without running it."""
 
 import graphlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -50,6 +51,8 @@ class Surroundings:
     """None when one model stands in for all."""
     has_passages: bool
     rules: dict[str, Rule]
+    code: dict[tuple[str, str | None], list[Path]] = field(default_factory=dict)
+    """The files behind each `call`, found once."""
 
 
 def load_rules(folders: Sequence[Path]) -> dict[str, Rule]:
@@ -85,6 +88,7 @@ Hits = Iterator[tuple[str, str]]
 def _declared(name: str, rule: Rule, workflow: Workflow) -> Hits:
     whole = workflow.model_dump()
     for node in whole["nodes"]:
+        node["params"] = defaultdict(lambda: None, node["params"])
         try:
             if evaluate(rule.when or "", {"node": node, "workflow": whole}):
                 yield node["id"], rule.message or f"breaks the rule {name}"
@@ -168,7 +172,9 @@ def _code(workflow: Workflow, around: Surroundings) -> Iterator[tuple[Node, list
     tools = [Node(id="tools", kind="python", call=tool.call) for tool in workflow.tools.values() if tool.call]
     for node in [*workflow.nodes, *tools]:
         if node.call:
-            yield node, sources.files_of(node.model_copy(update={"watch": []}), around.folders)
+            if (key := (node.call, node.venv)) not in around.code:
+                around.code[key] = sources.files_of(node.model_copy(update={"watch": []}), around.folders)
+            yield node, around.code[key]
 
 
 def _missing_code(workflow: Workflow, around: Surroundings) -> Hits:

@@ -15,15 +15,10 @@ MAX_ITEMS = 1000
 
 async def converse(run: Run, turns: Sequence[Any]) -> Any:
     """The answer to the last turn. Raises Failure, or NoEvidence."""
-    answer = None
-    for turn in turns:
-        answer = await _answer(run, turn)
-        run.history = [
-            *run.history,
-            {"role": "user", "content": as_text(turn)},
-            {"role": "assistant", "content": as_text(answer)},
-        ]
-    return answer
+    for turn in turns[:-1]:
+        said = [("user", turn), ("assistant", await _answer(run, turn))]
+        run.history = [*run.history, *({"role": role, "content": as_text(text)} for role, text in said)]
+    return await _answer(run, turns[-1])
 
 
 async def _answer(run: Run, turn: Any) -> Any:

@@ -1,9 +1,10 @@
 """Which files a node's code consists of, so that editing one invalidates its cached results."""
 
 import ast
+import functools
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from metaevo.files.errors import BadInput
@@ -65,21 +66,25 @@ def _with_imports(start: list[Path], bases: Sequence[Path], only: str) -> list[P
     while queue:
         if (path := queue.pop()) not in seen:
             seen.add(path)
-            for level, module in _imports(path):
+            for level, module in _imports(path.read_bytes()):
                 if level or module.startswith(only) and module.split(".")[0] != "metaevo":
                     places = [path.parents[level - 1]] if level else [*bases, path.parent]
                     queue += next((files for base in places if (files := _module_files(module, base))), [])
     return sorted(seen)
 
 
-def _imports(path: Path) -> Iterator[tuple[int, str]]:
+@functools.lru_cache(4096)
+def _imports(source: bytes) -> list[tuple[int, str]]:
+    """Each module that the source imports, with its number of leading dots."""
     try:
-        tree = ast.parse(path.read_bytes())
+        tree = ast.parse(source)
     except (SyntaxError, ValueError):
-        return  # the worker reports it, with its line
+        return []  # the worker reports it, with its line
+    found = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from ((0, alias.name) for alias in node.names)
+            found += [(0, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             inside = [".".join(filter(None, (node.module, alias.name))) for alias in node.names]
-            yield from ((node.level, name) for name in [node.module, *inside] if name)
+            found += [(node.level, name) for name in [node.module, *inside] if name]
+    return found

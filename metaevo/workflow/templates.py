@@ -10,6 +10,8 @@ from metaevo.models.chat import Failure
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+_JSON = json.JSONEncoder(ensure_ascii=False, default=str)
+
 
 def as_text(value: Any) -> str:
     """How any output reads in a prompt or to a scorer. Passages read as their texts."""
@@ -19,7 +21,7 @@ def as_text(value: Any) -> str:
         return ""
     if is_passages(value):
         return "\n".join(str(passage["text"]) for passage in value)
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return _JSON.encode(value)
 
 
 def is_passages(value: Any) -> bool:

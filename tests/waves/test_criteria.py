@@ -131,15 +131,19 @@ def test_a_command_that_judges_the_waves_ends(judged):
     ]
 
 
-def test_a_suite_that_was_never_forged_has_no_champion(judged, write):
+def test_a_champion_counts_once_forged_and_only_in_its_epoch(judged, cli, write):
     assert not judged(kind="champion")["passed"]
     assert not judged(kind="champion", suite="gone")["passed"]
     write("suites/triage/suite.yaml", "cases: cases.csv")
-    write("suites/triage/cases.csv", "input,expected\na,b\n")
+    write("suites/triage/cases.csv", "input,expected\n" + "".join(f"q{n},b\n" for n in range(20)))
     write("suites/triage/workflow.yaml", {"name": "t", "nodes": [{"id": "a", "kind": "python", "call": "mine:run"}]})
     write("suites/triage/mine.py", "def run(input):\n    return 'b'\n")
     verdict = judged(kind="champion")
     assert not verdict["passed"] and verdict["next_step"].startswith("metaevo forge triage")
+    cli("forge", "triage", "--no-prefect")
+    assert judged(kind="champion", suite="triage")["passed"]
+    write("suites/triage/cases.csv", "input,expected\n" + "".join(f"q{n},c\n" for n in range(20)))
+    assert "has changed since epoch" in judged(kind="champion", suite="triage")["evidence"]
 
 
 def test_a_signoff_needs_its_person_and_its_evidence_and_expires(judged, cli, write, monkeypatch):
