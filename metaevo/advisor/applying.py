@@ -11,7 +11,7 @@ from metaevo.files.text import unified_diff, write_text
 from metaevo.forge.standing import outdated
 from metaevo.forge.state import Session, find_session, save
 from metaevo.home import Program
-from metaevo.windtunnel.session_files import session_name
+from metaevo.windtunnel.folders import session_name
 from metaevo.windtunnel.suite import ADDED_CASES, Suite, load_suite
 from metaevo.workflow.patches import Refused, apply
 from metaevo.workflow.schema import Workflow

@@ -15,8 +15,8 @@ from metaevo.forge.leaks import Leaks
 from metaevo.forge.population import mend, research_for
 from metaevo.forge.proposers import reflection, repair, tuning
 from metaevo.windtunnel.cases import input_key
+from metaevo.windtunnel.matching import text_score
 from metaevo.windtunnel.report import Cluster, Failing
-from metaevo.windtunnel.scorers import text_score
 from metaevo.windtunnel.suite import ADDED_CASES
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.workflow.patches import AddNode, Patch, Refused, SetParam, SetPolicy, apply

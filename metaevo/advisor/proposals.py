@@ -9,8 +9,8 @@ from metaevo.files.schema import Record
 from metaevo.files.text import plural
 from metaevo.home import Program
 from metaevo.store.records import Records
-from metaevo.windtunnel.compare import Difference
 from metaevo.windtunnel.suite import Suite
+from metaevo.windtunnel.verdicts import Difference
 from metaevo.workflow.patches import Patch
 
 

@@ -18,8 +18,8 @@ from metaevo.models.loop import wait
 from metaevo.store.records import Records
 from metaevo.windtunnel.cases import input_key
 from metaevo.windtunnel.evidence import BLANK_ANSWER, Trajectory, trajectories
+from metaevo.windtunnel.matching import text_score
 from metaevo.windtunnel.scaffold import json_lines
-from metaevo.windtunnel.scorers import text_score
 from metaevo.windtunnel.suite import ADDED_CASES, Suite, load_suite
 from metaevo.windtunnel.units import Unit
 from metaevo.workflow.harness import Harness

@@ -106,7 +106,7 @@ def apply(
 def schemas(*, common: Common = Common()) -> None:
     """Write JSON Schemas of the YAML files, for completion in editors."""
     from metaevo.overview.schemas import write_schemas
-    from metaevo.reports.overview import schemas_view
+    from metaevo.reports.advisor import schemas_view
 
     common.show(write_schemas(common.open()), schemas_view)
 

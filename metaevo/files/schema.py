@@ -14,13 +14,13 @@ M = TypeVar("M", bound=BaseModel)
 class Written(BaseModel):
     """What people write. An unknown key is an error."""
 
-    model_config = ConfigDict(
-        extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
 
 class Options(Written):
     """What an operation takes. On the command line, required fields are the arguments and all others are flags."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:

@@ -11,8 +11,8 @@ from metaevo.forge.state import Lesson
 from metaevo.intake.archive import Passage
 from metaevo.models.hub import Models
 from metaevo.windtunnel.cases import Case
-from metaevo.windtunnel.gates import Gate
 from metaevo.windtunnel.report import Cluster
+from metaevo.windtunnel.verdicts import Gate
 from metaevo.workflow.audit import Violation
 from metaevo.workflow.patches import Edit, Patch
 from metaevo.workflow.schema import Workflow

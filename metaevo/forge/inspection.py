@@ -6,9 +6,9 @@ from metaevo.forge.population import Breeder
 from metaevo.forge.standing import champion_of
 from metaevo.forge.state import Session, find_session
 from metaevo.home import Program
-from metaevo.windtunnel.gates import failed_hard
 from metaevo.windtunnel.suite import load_suite
 from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.windtunnel.verdicts import failed_hard
 from metaevo.workflow.audit import Violation
 from metaevo.workflow.patches import Patch, diff, permissions
 

@@ -24,11 +24,12 @@ from metaevo.forge.selection import Selection
 from metaevo.forge.state import Generation, Round, Session, Trial, Unfinished, find_session, save
 from metaevo.home import Program
 from metaevo.windtunnel import gates, session_files, stats
-from metaevo.windtunnel.compare import Difference, difference
-from metaevo.windtunnel.gates import Gate, failed_hard
+from metaevo.windtunnel.compare import difference
+from metaevo.windtunnel.folders import session_folder, session_name
 from metaevo.windtunnel.report import spec_of
 from metaevo.windtunnel.rig import OutOfTime
 from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.windtunnel.verdicts import Difference, Gate, failed_hard
 from metaevo.workflow.patches import Refused, diff
 from metaevo.workflow.schema import Workflow
 
@@ -54,7 +55,7 @@ def forge(
 ) -> ForgeResult:
     deadline = options.max_wall_clock_seconds and time.time() + options.max_wall_clock_seconds
     with Tunnel(program, options, dispatch, deadline) as tunnel:
-        name = session_files.session_name(options.session, tunnel.suite.name)
+        name = session_name(options.session, tunnel.suite.name)
         with program.lock(f"the session {name}"):
             session = find_session(program, tunnel.suite.name, name) or Session(name=name, suite=tunnel.suite.name)
             return Machine(tunnel, options, session).run(play)
@@ -63,7 +64,7 @@ def forge(
 class Machine:
     def __init__(self, tunnel: Tunnel, options: ForgeOptions, session: Session) -> None:
         self.tunnel, self.suite, self.options, self.session = tunnel, tunnel.suite, options, session
-        self.folder = session_files.session_folder(tunnel.program, session.name)
+        self.folder = session_folder(tunnel.program, session.name)
         self.trace: list[tuple[object, str, str]] = []
         self.judged: set[str] = set()
         self.bundles: dict[str, str] = {}
@@ -72,7 +73,7 @@ class Machine:
 
     def run(self, play: Play) -> ForgeResult:
         rounds = self.ingest()
-        first = self.session.champion
+        first = self._take_up(rounds)
         interrupted: list[Round] = []
         while not self._stopping(rounds):
             self.number = len(rounds) + 1
@@ -135,6 +136,17 @@ class Machine:
             self._note("F", f"workflow.yaml fails the audit ({patch.condition}): {patch}")
         save(tunnel.program, session)
         return session.unfinished.rounds
+
+    def _take_up(self, rounds: list[Round]) -> Generation:
+        """The champion that the command began with. One that resumes recalls what its earlier rounds measured."""
+        session, tunnel = self.session, self.tunnel
+        if not rounds or session.gates is None or rounds[0].epoch != session.epoch:
+            return session.champion
+        first = session.generations.get(rounds[0].parent_generation_id, session.champion)
+        for generation in {first.id: first, session.champion.id: session.champion}.values():
+            tunnel.units_cached += tunnel.remember(generation.workflow, tunnel.everything).units
+        self.judged.add(session.champion.id)
+        return first
 
     def _adopt(self, start: Workflow, mended: bool) -> None:
         """A person's edit of workflow.yaml becomes the starting point, unless it is the champion, applied."""

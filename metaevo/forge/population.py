@@ -17,10 +17,10 @@ from metaevo.forge.proposers import BUILT_IN, repair, tuning
 from metaevo.forge.state import Generation, Session
 from metaevo.intake.archive import Passage
 from metaevo.models.callables import load_symbol
-from metaevo.windtunnel.gates import Gate
 from metaevo.windtunnel.report import clusters
 from metaevo.windtunnel.suite import Suite
 from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.windtunnel.verdicts import Gate
 from metaevo.workflow.patches import Patch, Refused, SetParam, apply
 from metaevo.workflow.schema import Workflow
 

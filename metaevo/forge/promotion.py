@@ -14,9 +14,9 @@ from metaevo.store.records import Records
 from metaevo.windtunnel import gates, stats
 from metaevo.windtunnel.cases import input_key
 from metaevo.windtunnel.compare import difference, savings
-from metaevo.windtunnel.gates import Gate
 from metaevo.windtunnel.suite import Suite
 from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.schema import Workflow
 
 _REMEMBERED = 2000
@@ -72,7 +72,7 @@ class Contest:
         rules = self.tunnel.suite.rules
         before, after = self.tunnel.measure([self.champion, self.challenger], cases, self.label)
         excused = {gate.id for gate in gates.judge(rules, before) if not gate.passed}
-        return [gate for gate in gates.failed_hard(gates.judge(rules, after, before)) if gate.id not in excused]
+        return [gate for gate in failed_hard(gates.judge(rules, after, before)) if gate.id not in excused]
 
     def lost_pins(self, cases: Sequence[int]) -> int:
         """Pinned cases that the champion passes, and that the challenger fails in its run and in two more."""

@@ -10,10 +10,10 @@ from metaevo.forge.state import Finding, Generation
 from metaevo.windtunnel import gates
 from metaevo.windtunnel.compare import savings
 from metaevo.windtunnel.gate_rules import Quality
-from metaevo.windtunnel.gates import Gate
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.stats import z_score
 from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.windtunnel.verdicts import Gate
 
 CONVINCING, CONVINCING_WHEN_SCHEDULED = 1.645, 2.3
 _SHARES = (1 / 12, 1 / 8, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6)

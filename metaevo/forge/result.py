@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from metaevo.files.schema import Record
 from metaevo.forge.state import Reign, Round
-from metaevo.windtunnel.compare import Difference
-from metaevo.windtunnel.gates import Gate
+from metaevo.windtunnel.verdicts import Difference, Gate
 
 Stop = Literal[
     "rounds", "consecutive_rejections", "exhausted", "wall_clock", "max_cost", "no_evidence", "no_valid_proposal"

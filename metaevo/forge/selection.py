@@ -11,8 +11,9 @@ from metaevo.forge.race import CONVINCING, CONVINCING_WHEN_SCHEDULED, Claim, Run
 from metaevo.forge.state import Generation, Lesson, Reign, Session, Trial, Verdict
 from metaevo.windtunnel import stats
 from metaevo.windtunnel.compare import difference
-from metaevo.windtunnel.gates import Gate, failed_hard, judge
+from metaevo.windtunnel.gates import judge
 from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.patches import diff
 
 _HELPED, _HURT = 1.3, -1.5

@@ -5,10 +5,10 @@ from metaevo.files.schema import Record
 from metaevo.forge import epochs, package
 from metaevo.forge.state import Session, find_session, save, sessions
 from metaevo.home import Program
-from metaevo.windtunnel.gates import failed_hard
+from metaevo.windtunnel.folders import session_folder, session_name
 from metaevo.windtunnel.rig import Rig
-from metaevo.windtunnel.session_files import session_folder, session_name
 from metaevo.windtunnel.suite import Suite, load_suite
+from metaevo.windtunnel.verdicts import failed_hard
 from metaevo.workflow.patches import diff
 from metaevo.workflow.schema import Workflow
 

@@ -9,11 +9,10 @@ from metaevo.files.schema import Record
 from metaevo.files.text import now, write_json
 from metaevo.home import Program
 from metaevo.store.records import Records
-from metaevo.windtunnel.compare import Difference
 from metaevo.windtunnel.evidence import Promotion, promotions
-from metaevo.windtunnel.gates import Gate
+from metaevo.windtunnel.folders import session_folder, session_name
 from metaevo.windtunnel.options import TunnelOptions
-from metaevo.windtunnel.session_files import session_folder, session_name
+from metaevo.windtunnel.verdicts import Difference, Gate
 from metaevo.workflow.patches import Edit, Patch
 from metaevo.workflow.schema import Workflow
 

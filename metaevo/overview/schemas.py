@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from docstring_parser import parse_from_object
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
 
 from metaevo.files.schema import Record
 from metaevo.files.settings import Settings
@@ -32,13 +34,24 @@ class Schemas(Record):
     """Each schema's file, and the files that it describes."""
 
 
+class _Documented(GenerateJsonSchema):
+    """Describes each key by the docstring under its field. Reading those at import would slow every command."""
+
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        made = super().model_schema(schema)
+        for field in parse_from_object(schema["cls"]).params:
+            if field.description and field.arg_name in made.get("properties", {}):
+                made["properties"][field.arg_name]["description"] = field.description
+        return made
+
+
 def schema_of(model: type[BaseModel]) -> dict[str, Any]:
     """With the parameters of each kind of node, and the short forms of gates and sweeps."""
-    schema = model.model_json_schema()
+    schema = model.model_json_schema(schema_generator=_Documented)
     parts = schema.get("$defs", {})
     if model is Workflow:
         for kind, params in PARAMS.items():
-            own = params.model_json_schema()
+            own = params.model_json_schema(schema_generator=_Documented)
             parts |= own.pop("$defs", {})
             rule = {"if": {"properties": {"kind": {"const": kind}}}, "then": {"properties": {"params": own}}}
             parts["Node"].setdefault("allOf", []).append(rule)

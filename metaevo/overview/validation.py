@@ -7,16 +7,15 @@ from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
 from metaevo.files.yamls import error_at
 from metaevo.home import Program
+from metaevo.overview.deployments import load_deployments
 from metaevo.program.backlog import load_tasks
 from metaevo.program.priorities import load_overrides
 from metaevo.program.registry import load_registry
 from metaevo.synthesis.template import load_template
 from metaevo.waves.schema import load_waves
 from metaevo.windtunnel import sweeps
-from metaevo.windtunnel.scorers import check_expected
+from metaevo.windtunnel.matching import check_expected
 from metaevo.windtunnel.suite import Suite, suite_names
-
-_MARKS = ("registry", "suites", "backlog", "metaevo.yaml", ".metaevo")
 
 
 class Validation(Record):
@@ -26,7 +25,9 @@ class Validation(Record):
 
 
 def require_program(program: Program) -> None:
-    if not any((program.root / mark).exists() for mark in _MARKS):
+    if not any(
+        (program.root / mark).exists() for mark in ("registry", "suites", "backlog", "metaevo.yaml", ".metaevo")
+    ):
         raise BadInput(f"{program.root} is not a program. Pass --program DIR, or make one with: metaevo init DIR")
 
 
@@ -54,6 +55,7 @@ def _checks(program: Program) -> Iterator[tuple[str, Callable[[], object]]]:
         "registry/cross-synthesis-template.md": load_template,
         "priority_override.json": load_overrides,
         "backlog": load_tasks,
+        "deployments/prefect.yaml": load_deployments,
     }
     yield from ((name, partial(load, program)) for name, load in files.items() if (program.root / name).exists())
     folders = {path.parent.name for path in program.root.glob("suites/[!.]*/workflow.yaml")} | set(suite_names(program))

@@ -1,5 +1,6 @@
 """Views of real use: drafts, runs, advice and what is applied."""
 
+import json
 from collections.abc import Iterator
 
 from metaevo.advisor.applying import Applied, Pending
@@ -8,6 +9,7 @@ from metaevo.advisor.proposals import Advice, advice_blocks
 from metaevo.advisor.runs import RealRun, Runs
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.text import clip, plural
+from metaevo.overview.schemas import Schemas
 from metaevo.reports.windtunnel import command, violations
 from metaevo.workflow.templates import as_text
 
@@ -86,3 +88,8 @@ def applied_view(result: Applied) -> Iterator[Block]:
     yield Code(result.diff, "diff")
     if result.warning:
         yield Text(result.warning, "bad")
+
+
+def schemas_view(result: Schemas) -> Iterator[Block]:
+    yield Text("Wrote the schemas. Give your editor's YAML language server this setting:")
+    yield Code(json.dumps({"yaml.schemas": result.files}, indent=2), "json")

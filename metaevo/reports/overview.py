@@ -1,13 +1,11 @@
 """Views of the program as a whole, other than `run`'s. They load quickly."""
 
-import json
 import shlex
 from collections.abc import Iterator, Mapping
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.text import plural
 from metaevo.overview.glance import Status
-from metaevo.overview.schemas import Schemas
 from metaevo.overview.start import Started
 from metaevo.overview.validation import Validation
 from metaevo.reports.waves import waves_board
@@ -50,8 +48,3 @@ def status_view(result: Status) -> Iterator[Block]:
 def _counts(counts: Mapping[str, int], noun: str) -> str:
     parts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in sorted(counts.items()))
     return plural(sum(counts.values()), noun) + (f" ({parts})" if parts else "")
-
-
-def schemas_view(result: Schemas) -> Iterator[Block]:
-    yield Text("Wrote the schemas. Give your editor's YAML language server this setting:")
-    yield Code(json.dumps({"yaml.schemas": result.files}, indent=2), "json")

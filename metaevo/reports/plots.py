@@ -11,7 +11,7 @@ from metaevo.forge.state import Generation, Round, Session, Verdict, find_sessio
 from metaevo.home import Program
 from metaevo.reports.canvas import ACCENT, BAD, GOOD, INK, PAPER, QUIET, UNSURE, label, plot
 from metaevo.reports.heat_map import heat_map
-from metaevo.windtunnel.compare import Difference
+from metaevo.windtunnel.verdicts import Difference
 from metaevo.windtunnel.report import Summary, WindTunnelReport
 
 if TYPE_CHECKING:

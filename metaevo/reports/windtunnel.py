@@ -7,10 +7,10 @@ from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.text import clip, plural
 from metaevo.models.spend import dollars
 from metaevo.windtunnel.compare import Comparison
-from metaevo.windtunnel.gates import Gate
 from metaevo.windtunnel.importer import Imported
 from metaevo.windtunnel.replay import Replay
 from metaevo.windtunnel.report import Failing, Summary, WindTunnelReport
+from metaevo.windtunnel.verdicts import Gate
 from metaevo.workflow.audit import Violation
 
 _ROWS = 12

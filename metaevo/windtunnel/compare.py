@@ -9,33 +9,11 @@ from metaevo.windtunnel.evaluate import runnable
 from metaevo.windtunnel.options import CompareOptions
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.windtunnel.verdicts import Difference, Gate
 from metaevo.workflow.patches import diff
 
 CHEAPER = 0.9
 """The most that a cheaper workflow may use, as a share of the other's tokens or dollars."""
-
-
-class Difference(Record):
-    """A second workflow against a first, paired by case or group."""
-
-    cases: int
-    """Cases, or groups where they are given."""
-    before: float
-    after: float
-    gain: float
-    interval: tuple[float, float]
-    alpha: float
-    """The chance of error at each end of the interval."""
-    token_ratio: float | None
-    cost_ratio: float | None
-
-    def sentence(self, cases: str) -> str:
-        return f"{self.before:.2f} → {self.after:.2f} on {cases}, {self}"
-
-    def __str__(self) -> str:
-        change = round(100 * ((self.token_ratio or 1) - 1))
-        tokens = f", {abs(change)}% {'more' if change > 0 else 'fewer'} tokens" if change else ""
-        return f"{self.gain:+.2f} [{self.interval[0]:+.2f}, {self.interval[1]:+.2f}]{tokens}"
 
 
 class Comparison(Record):
@@ -44,7 +22,7 @@ class Comparison(Record):
     """Of B against A."""
     difference: Difference
     detectable_gain: float
-    gates: list[gates.Gate]
+    gates: list[Gate]
     """B's, with A as the baseline."""
     diff: str
     units_run: int

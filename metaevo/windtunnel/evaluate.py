@@ -8,9 +8,11 @@ from metaevo.files.text import write_text
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.windtunnel import gates, session_files
+from metaevo.windtunnel.folders import session_folder, session_name
 from metaevo.windtunnel.options import WindtunnelOptions
 from metaevo.windtunnel.report import WindTunnelReport
 from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.windtunnel.verdicts import failed_hard
 from metaevo.workflow.schema import Workflow
 
 
@@ -33,7 +35,7 @@ def runnable(tunnel: Tunnel, file: str | None) -> Workflow:
 def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch = in_threads) -> WindTunnelReport:
     with Tunnel(program, options, dispatch) as tunnel:
         suite, workflow = tunnel.suite, runnable(tunnel, options.workflow)
-        session, rules = session_files.session_name(options.session, suite.name), suite.rules
+        session, rules = session_name(options.session, suite.name), suite.rules
         baselines, prefix = program.records("baselines", Baseline), tunnel.rig.prefix(workflow)
         kept = None if options.rebase else baselines.get(suite.name)
         tunnel.admit([workflow])
@@ -45,7 +47,7 @@ def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch 
     session_files.latest(program).put(suite.name, evidence)
     if options.rebase or report.passed and not (baseline and results.gain_over(baseline).sum() < 0):
         baselines.put(suite.name, Baseline(unit_prefix=prefix))
-        session_files.write_baseline(session_files.session_folder(program, session), report)
+        session_files.write_baseline(session_folder(program, session), report)
     if options.junit:
         write_text(Path(options.junit), junit(report))
     return report
@@ -53,7 +55,7 @@ def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch 
 
 def junit(report: WindTunnelReport) -> str:
     """A test case for each gate. Only a HARD gate is a failure."""
-    failed = gates.failed_hard(report.gates)
+    failed = failed_hard(report.gates)
     suite = ElementTree.Element("testsuite", name=report.suite, tests=str(len(report.gates)), failures=str(len(failed)))
     for gate in report.gates:
         case = ElementTree.SubElement(suite, "testcase", classname=report.suite, name=gate.id)

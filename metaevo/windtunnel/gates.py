@@ -2,28 +2,10 @@
 
 import numpy as np
 
-from metaevo.files.schema import Record
 from metaevo.windtunnel import stats
 from metaevo.windtunnel.gate_rules import RATES, SAFETY, Ceiling, Floor, GateRules
 from metaevo.windtunnel.results import Results
-
-
-class Gate(Record):
-    id: str
-    """Its section and metric, as in slo.mean_tokens."""
-    severity: str
-    passed: bool
-    value: float | None
-    limit: float | None
-    evidence: str
-
-    @property
-    def metric(self) -> str:
-        return self.id.partition(".")[2]
-
-
-def failed_hard(gates: list[Gate]) -> list[Gate]:
-    return [gate for gate in gates if gate.severity == "HARD" and not gate.passed]
+from metaevo.windtunnel.verdicts import Gate
 
 
 def judge(rules: GateRules, results: Results, baseline: Results | None = None) -> list[Gate]:

@@ -7,12 +7,12 @@ from metaevo.files.schema import Record
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.windtunnel.evaluate import runnable
-from metaevo.windtunnel.gates import Gate
 from metaevo.windtunnel.options import ReplayOptions
 from metaevo.windtunnel.report import Failing
 from metaevo.windtunnel.session_files import Context, Tasks
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.units import Unit
+from metaevo.windtunnel.verdicts import Gate
 from metaevo.workflow.schema import Workflow
 
 

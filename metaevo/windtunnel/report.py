@@ -9,13 +9,14 @@ import numpy as np
 from metaevo.files.schema import Record
 from metaevo.windtunnel import stats
 from metaevo.windtunnel.gate_rules import AMOUNTS, RATES
-from metaevo.windtunnel.gates import Gate, worst_point
+from metaevo.windtunnel.gates import worst_point
 from metaevo.windtunnel.options import TunnelOptions
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.rig import Where
 from metaevo.windtunnel.sweeps import Point
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.units import CAUSES, FAULTS, Unit
+from metaevo.windtunnel.verdicts import Gate
 from metaevo.workflow.schema import Workflow
 
 _EXAMPLES = 3

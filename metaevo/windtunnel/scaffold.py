@@ -11,8 +11,9 @@ from metaevo.files.errors import BadInput
 from metaevo.files.text import read_text, write_text
 from metaevo.files.yamls import edit_yaml
 from metaevo.home import Program
-from metaevo.windtunnel.scorers import check_expected
-from metaevo.windtunnel.suite import Suite, folder_name
+from metaevo.windtunnel.folders import folder_name
+from metaevo.windtunnel.matching import check_expected
+from metaevo.windtunnel.suite import Suite
 
 Blueprint = Literal["question_answering", "classification", "prompt", "tool_agent", "own_function"]
 

@@ -9,11 +9,11 @@ from metaevo.files.schema import Record
 from metaevo.files.text import now, read_text, write_json, write_text
 from metaevo.home import Program
 from metaevo.store.records import Records
-from metaevo.windtunnel.gates import Gate, failed_hard
+from metaevo.windtunnel.folders import session_folder, session_name
 from metaevo.windtunnel.options import SessionOptions
 from metaevo.windtunnel.report import Failing, WindTunnelReport, WindTunnelSpec, failing, report_of, spec_of
-from metaevo.windtunnel.suite import folder_name
 from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.schema import Workflow
 
 MAX_BUNDLED = 1000
@@ -53,19 +53,6 @@ def latest(program: Program) -> Records[Evidence]:
 def reveals(program: Program) -> Records[Reveal]:
     """Keyed by SUITE/TIME."""
     return program.records("reveals", Reveal)
-
-
-def session_name(given: str | None, suite: str) -> str:
-    """`sessions/demo` and `demo` name the same session."""
-    return (
-        folder_name(given.rstrip("/").removeprefix(".metaevo/").removeprefix("sessions/"), "session")
-        if given
-        else suite
-    )
-
-
-def session_folder(program: Program, name: str) -> Path:
-    return program.state / "sessions" / name
 
 
 def leave_evidence(

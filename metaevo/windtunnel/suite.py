@@ -176,10 +176,3 @@ def load_suite(program: Program, name: str) -> Suite:
         raise BadInput("a suite needs a suite.yaml.", program.root / "suites" / name)
     hint = did_you_mean(name, suite_names(program)) or " Make one with: metaevo suite import FILE"
     raise BadInput(f'there is no suite "{name}".{hint}')
-
-
-def folder_name(name: str, what: str) -> str:
-    """A name that is safe to use as a folder's."""
-    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name):
-        raise BadInput(f'"{name}" cannot name a {what}. Use letters, digits, dots, dashes and underscores.')
-    return name

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from making import facts, make_suite, python, windtunnel
 
 from metaevo.files.errors import BadInput
-from metaevo.windtunnel import scorers, stats
+from metaevo.windtunnel import matching, stats
 from metaevo.windtunnel.sweeps import Perturbation, parse_sweep, points
 
 SAME = "def run(input):\n    return input\n"
@@ -25,7 +25,7 @@ SAME = "def run(input):\n    return input\n"
     ],
 )
 def test_f1_follows_the_squad_definition(answer, expected, score):
-    assert scorers.f1(answer, expected) == pytest.approx(score)
+    assert matching.f1(answer, expected) == pytest.approx(score)
 
 
 @pytest.mark.parametrize(
