@@ -27,7 +27,7 @@ class Observed:
 
 
 def observe(suite: Suite, run_ids: str | None) -> Observed:
-    """The runs that are named; else the latest windtunnel's search side; else every real run."""
+    """The runs that are named; else the latest windtunnel's search side; else the real runs of the latest workflow."""
     if run_ids is None and (evidence := latest(suite.program).get(suite.name)):
         with Tunnel(suite.program, evidence.spec.options.model_copy(update={"suite": str(suite.folder)})) as tunnel:
             workflow = Workflow.model_validate(evidence.spec.workflow)
@@ -37,6 +37,7 @@ def observe(suite: Suite, run_ids: str | None) -> Observed:
         runs = sorted(
             (run for run in real_runs(suite.program).all() if run.suite == suite.name), key=lambda r: r.created
         )
+        runs = [run for run in runs if run_ids or run.workflow_id == runs[-1].workflow_id]
     else:
         named = (inspect_run(suite.program, name.strip()) for name in str(run_ids).split(",") if name.strip())
         runs = list({run.id: run for run in named}.values())
@@ -66,5 +67,5 @@ def _troubles(run: RealRun, pass_mark: float) -> Iterator[tuple[str, str]]:
     for step in run.unit.trace:
         if step.event in ("failed", "skipped", "fell_back") and (cause := step.text.partition(":")[0]) in FAILURES:
             yield cause, step.node
-    if run.correction and run.unit.score < pass_mark:
+    if run.correction and run.status != "failed" and run.unit.score < pass_mark:
         yield "wrong_answer", ""

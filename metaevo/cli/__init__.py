@@ -1,10 +1,8 @@
-"""The command line. Each module registers its commands; none holds logic."""
+"""The command line. commands.py lists the commands; none of them holds logic."""
 
-import importlib
 import io
 import json
 import logging
-import pkgutil
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -12,13 +10,11 @@ from contextlib import redirect_stdout
 from cyclopts import CycloptsError
 from pydantic import ValidationError
 
-from metaevo.cli.app import app, stdout
+from metaevo.cli.app import stdout
+from metaevo.cli.commands import app
 from metaevo.files.errors import BadInput, MetaevoError
 from metaevo.files.schema import explain
 from metaevo.reports.terminal import printable
-
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
 
 
 class _Progress(logging.Handler):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TextIO, TypeVar
 
-from cyclopts import App, Group, Parameter
+from cyclopts import Parameter
 from pydantic import BaseModel
 
 from metaevo.files.blocks import Block
@@ -18,16 +18,6 @@ from metaevo.reports.terminal import render
 Options = TypeVar("Options", bound=BaseModel)
 Result = TypeVar("Result", bound=BaseModel)
 
-app = App(
-    name="metaevo",
-    help="Turn research into measured improvements of LLM workflows.",
-    default_parameter=Parameter(negative=()),
-    help_format="plaintext",
-    result_action="return_value",
-)
-PROGRAM, RESEARCH, SUITES, REAL_USE, WAVES, TEAM = (
-    Group.create_ordered(name) for name in ("Program", "Research", "Suites", "Real use", "Waves", "Team")
-)
 FLAT = Parameter(name="*")
 """Annotates an options model, so that each of its fields is a flag."""
 stdout: ContextVar[TextIO] = ContextVar("stdout")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from metaevo.cli.app import FLAT, RESEARCH, Common, app
+from metaevo.cli.app import FLAT, Common
 from metaevo.intake.collapse import CollapseOptions, collapse
 from metaevo.program import priorities
 from metaevo.program.agenda import AgendaOptions, View, agenda
@@ -14,11 +14,9 @@ from metaevo.program.registry import add_cube, load_registry, render_registry
 from metaevo.reports import planning as views
 from metaevo.reports.research import collapse_view
 
-backlog = App(name="backlog", help="Show, import and change tasks.", group=RESEARCH)
-priority = App(name="priority", help="Show or change what goes first.", group=RESEARCH)
-registry = App(name="registry", help="Show, extend or render the registry of cubes.", group=RESEARCH)
-for _each in (backlog, priority, registry):
-    app.command(_each)
+backlog = App(name="backlog")
+priority = App(name="priority")
+registry = App(name="registry")
 
 
 @backlog.default

@@ -6,13 +6,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from metaevo.cli.app import FLAT, PROGRAM, Common, FlowCommon, app
+from metaevo.cli.app import FLAT, Common, FlowCommon
 from metaevo.files.blocks import Text
 from metaevo.overview.options import RunOptions
 from metaevo.reports.terminal import render
 
 
-@app.command(group=PROGRAM)
 def init(
     folder: Annotated[Path, Parameter(help="Where to make it.")],
     /,
@@ -20,16 +19,13 @@ def init(
     empty: Annotated[bool, Parameter(help="No starter: no cubes, no suite, and generic waves.")] = False,
     common: Common = Common(),
 ) -> None:
-    """Make a new program, with the starter."""
     from metaevo.overview import start
     from metaevo.reports.overview import started_view
 
     common.show(start.init(common.program / folder, empty), started_view)
 
 
-@app.command(group=PROGRAM)
 def run(*, options: Annotated[RunOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()) -> int:
-    """Ingest the inbox, forge each suite, judge the waves, try the factory."""
     from metaevo.overview import cycle, validation
     from metaevo.reports.cycle import run_view
 
@@ -39,18 +35,14 @@ def run(*, options: Annotated[RunOptions | None, FLAT] = None, common: FlowCommo
     return max((each.exit_code for each in result.forge), default=0)
 
 
-@app.command(group=PROGRAM)
 def status(*, common: Common = Common()) -> None:
-    """Show the program at a glance."""
     from metaevo.overview import glance
     from metaevo.reports.overview import status_view
 
     common.show(glance.status(common.open()), status_view)
 
 
-@app.command(group=PROGRAM)
 def validate(*, common: Common = Common()) -> int:
-    """Check every file."""
     from metaevo.overview import validation
     from metaevo.reports.overview import validation_view
 

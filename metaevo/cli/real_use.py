@@ -6,22 +6,19 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from metaevo.advisor.options import AdviseOptions, AuthorOptions, ChampionOptions, TryOptions
-from metaevo.cli.app import FLAT, REAL_USE, Common, app, stdout
+from metaevo.cli.app import FLAT, Common, stdout
 from metaevo.cli.suites import SessionName, SuiteName
 
 RunId = Annotated[str, Parameter(help="The run's id, or its first letters.")]
 
 
-@app.command(group=REAL_USE)
 def author(options: Annotated[AuthorOptions, FLAT], *, common: Common = Common()) -> None:
-    """Draft a suite from a goal."""
     from metaevo.advisor.author import author
     from metaevo.reports.advisor import authored_view
 
     common.show(author(common.open(), options), authored_view)
 
 
-@app.command(name="try", group=REAL_USE)
 def try_(
     options: Annotated[ChampionOptions, FLAT],
     *,
@@ -30,7 +27,6 @@ def try_(
     ],
     common: Common = Common(),
 ) -> int:
-    """Run the champion on real input."""
     from metaevo.advisor.runs import try_input
     from metaevo.reports.advisor import try_view
 
@@ -39,9 +35,7 @@ def try_(
     return int(run.status == "failed")
 
 
-@app.command(group=REAL_USE)
 def inspect(run: RunId = "", *, common: Common = Common()) -> None:
-    """Show a run's events and state; with no run, list the latest."""
     from metaevo.advisor.runs import inspect_run, recent_runs
     from metaevo.reports.advisor import inspect_view, runs_view
 
@@ -51,7 +45,6 @@ def inspect(run: RunId = "", *, common: Common = Common()) -> None:
         common.show(recent_runs(common.open()), runs_view)
 
 
-@app.command(group=REAL_USE)
 def correct(
     run: RunId,
     answer: Annotated[str, Parameter(help="The right answer.")],
@@ -59,32 +52,26 @@ def correct(
     add_case: Annotated[bool, Parameter(help="Add it to the suite's search side too.")] = False,
     common: Common = Common(),
 ) -> None:
-    """Record the right answer to a run."""
     from metaevo.advisor.runs import correct
     from metaevo.reports.advisor import corrected_view
 
     common.show(correct(common.open(), run, answer, add_case), corrected_view)
 
 
-@app.command(group=REAL_USE)
 def advise(options: Annotated[AdviseOptions, FLAT], *, common: Common = Common()) -> None:
-    """Propose up to five additions, from what recurs in runs."""
     from metaevo.advisor.advice import advise
     from metaevo.reports.advisor import advice_view
 
     common.show(advise(common.open(), options), advice_view)
 
 
-@app.command(group=REAL_USE)
 def diff(suite: SuiteName, *, session: SessionName = None, common: Common = Common()) -> None:
-    """Show what the champion and the latest advice would change."""
     from metaevo.advisor.applying import pending
     from metaevo.reports.advisor import pending_view
 
     common.show(pending(common.open(), suite, session), pending_view)
 
 
-@app.command(group=REAL_USE)
 def apply(
     suite: SuiteName,
     proposal: Annotated[list[str] | None, Parameter(help="Proposals' ids. With none, the champion.")] = None,
@@ -93,7 +80,6 @@ def apply(
     session: SessionName = None,
     common: Common = Common(),
 ) -> None:
-    """Write the champion, or chosen proposals, to the suite's files."""
     from metaevo.advisor.applying import apply_champion, apply_proposals
     from metaevo.reports.advisor import applied_view
 
@@ -102,18 +88,14 @@ def apply(
     common.show(applied, applied_view)
 
 
-@app.command(group=REAL_USE)
 def schemas(*, common: Common = Common()) -> None:
-    """Write JSON Schemas of the YAML files, for completion in editors."""
     from metaevo.overview.schemas import write_schemas
     from metaevo.reports.advisor import schemas_view
 
     common.show(write_schemas(common.open()), schemas_view)
 
 
-@app.command(group=REAL_USE)
 def mcp(*, common: Common = Common()) -> None:
-    """Serve the operations to a coding agent, over MCP on stdio."""
     from metaevo.mcp import server
 
     with redirect_stdout(stdout.get()):

@@ -5,17 +5,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from metaevo.cli.app import PROGRAM, Common, app
+from metaevo.cli.app import Common
 
 
-@app.command(group=PROGRAM)
 def report(
     *,
     out: Annotated[Path | None, Parameter(help="The file to write. By default .metaevo/report.html.")] = None,
     reveal: Annotated[bool, Parameter(help="Show failing holdout cases too. This is recorded.")] = False,
     common: Common = Common(),
 ) -> None:
-    """Write the waves, the suites and the research as one HTML page."""
     from metaevo.reports import html
 
     common.show(html.report(common.open(), out, reveal), html.report_view)

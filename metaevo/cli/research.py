@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from metaevo.cli.app import FLAT, RESEARCH, Common, FlowCommon, app
+from metaevo.cli.app import FLAT, Common, FlowCommon
 from metaevo.intake import confirm as confirming
 from metaevo.intake import ingest as ingesting
 from metaevo.intake import search as searching
@@ -22,49 +22,41 @@ class _Confirm(confirming.ConfirmOptions):
     documents: Annotated[list[str], Parameter(show=False)] = []
 
 
-@app.command(group=RESEARCH)
 def ingest(
     *path: Annotated[str, Parameter(help="Files, folders or URLs. The default is backlog/inbox.")],
     options: Annotated[_Ingest | None, FLAT] = None,
     common: FlowCommon = FlowCommon(),
 ) -> None:
-    """Archive research, route it to cubes, and propose work from its findings."""
     given = ingesting.IngestOptions(**dict(options or _Ingest()))
     given.paths = [each if is_url(each) else str(Path(each).expanduser().absolute()) for each in (*path, *given.paths)]
     common.show(common.run("ingest", ingesting.ingest, given), views.ingest_view)
 
 
-@app.command(group=RESEARCH)
 def confirm(
     *document: Annotated[str, Parameter(help="Ids, or their first letters. With none, list those that wait.")],
     options: Annotated[_Confirm | None, FLAT] = None,
     common: Common = Common(),
 ) -> None:
-    """File or refile documents. Later routing learns from each."""
     given = options or _Confirm()
     given.documents = [*document, *given.documents]
     common.show(confirming.confirm(common.open(), given), views.confirm_view)
 
 
-@app.command(group=RESEARCH)
 def search(
     *query: Annotated[str, Parameter(help="What to look for.")],
     cube: Annotated[str | None, Parameter(help="Only the documents filed under this cube.")] = None,
     limit: Annotated[int, Parameter(help="How many passages.")] = 10,
     common: Common = Common(),
 ) -> None:
-    """Find passages in the archive."""
     common.show(searching.search(common.open(), " ".join(query), cube=cube, limit=limit), views.search_view)
 
 
-@app.command(group=RESEARCH)
 def archive(
     document: Annotated[str | None, Parameter(help="An id, or its first letters.")] = None,
     *,
     original: Annotated[Path | None, Parameter(help="Save the document as it came, to this new file.")] = None,
     common: Common = Common(),
 ) -> None:
-    """List the archived documents, or show one with its findings."""
     if document is None and original is None:
         common.show(shelf(common.open()), views.shelf_view)
     else:

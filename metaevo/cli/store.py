@@ -4,12 +4,11 @@ from typing import Annotated
 
 from cyclopts import App
 
-from metaevo.cli.app import FLAT, TEAM, Common, app
+from metaevo.cli.app import FLAT, Common
 from metaevo.reports.store import copy_view, setup_view
 from metaevo.store.admin import CopyOptions, SetupOptions, copy_store, setup_store
 
-store = App(name="store", help="Set up a shared Supabase store, or copy records into or out of it.", group=TEAM)
-app.command(store)
+store = App(name="store")
 
 
 @store.command

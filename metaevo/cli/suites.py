@@ -4,12 +4,11 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from metaevo.cli.app import FLAT, SUITES, Common, FlowCommon, app
+from metaevo.cli.app import FLAT, Common, FlowCommon
 from metaevo.forge.options import ForgeOptions, HealthOptions
 from metaevo.windtunnel.options import CompareOptions, ImportOptions, ReplayOptions, WindtunnelOptions
 
-suite = App(name="suite", help="Make a suite from a table of cases.", group=SUITES)
-app.command(suite)
+suite = App(name="suite")
 SuiteName = Annotated[str, Parameter(help="The suite's name or folder.")]
 SessionName = Annotated[str | None, Parameter(help="The session. By default the suite's name.")]
 Check = Annotated[bool, Parameter(help="Exit with 1 when a HARD gate is unmet.")]
@@ -24,14 +23,12 @@ def import_(options: Annotated[ImportOptions, FLAT], *, common: Common = Common(
     common.show(import_suite(common.open(), options), imported_view)
 
 
-@app.command(group=SUITES)
 def audit(
     suite: SuiteName,
     *,
     harness_call_llm: Annotated[str | None, Parameter(help="A model that stands in for the workflow's.")] = None,
     common: Common = Common(),
 ) -> int:
-    """Check a workflow without running it, and show what proposers may change."""
     from metaevo.forge.inspection import audit_suite
     from metaevo.reports.forge import audit_view
 
@@ -40,11 +37,9 @@ def audit(
     return int(any(violation.severity == "HARD" for violation in result.violations))
 
 
-@app.command(group=SUITES)
 def windtunnel(
     options: Annotated[WindtunnelOptions, FLAT], *, check: Check = False, common: FlowCommon = FlowCommon()
 ) -> int:
-    """Run workflow.yaml on every case, under the suite's faults."""
     from metaevo.reports.windtunnel import windtunnel_view
     from metaevo.windtunnel import evaluate
 
@@ -53,7 +48,6 @@ def windtunnel(
     return int(check and not report.passed)
 
 
-@app.command(group=SUITES)
 def forge(
     options: Annotated[ForgeOptions, FLAT],
     *,
@@ -61,7 +55,6 @@ def forge(
     dashboard_port: Annotated[int | None, Parameter(help="Serve the Prefect UI on this port during the run.")] = None,
     common: FlowCommon = FlowCommon(),
 ) -> int:
-    """Evolve a suite's workflow, promoting only on held-out evidence."""
     from metaevo.forge import machine
     from metaevo.reports.forge import forge_view
 
@@ -70,32 +63,26 @@ def forge(
     return result.exit_code or int(check and not result.packaged)
 
 
-@app.command(group=SUITES)
 def generate(options: Annotated[ForgeOptions, FLAT], *, common: Common = Common()) -> None:
-    """Show the candidates that the forge would try next, without running them."""
     from metaevo.forge import inspection
     from metaevo.reports.forge import candidates_view
 
     common.show(inspection.generate(common.open(), options), candidates_view)
 
 
-@app.command(group=SUITES)
 def compare(options: Annotated[CompareOptions, FLAT], *, common: FlowCommon = FlowCommon()) -> None:
-    """Give the paired verdict on two workflow files."""
     from metaevo.reports.windtunnel import compare_view
     from metaevo.windtunnel.compare import compare
 
     common.show(common.run("compare", compare, options), compare_view)
 
 
-@app.command(group=SUITES)
 def replay(
     options: Annotated[ReplayOptions, FLAT],
     *,
     check: Annotated[bool, Parameter(help="Exit with 1 when a case still fails.")] = False,
     common: Common = Common(),
 ) -> int:
-    """Run a failure bundle's cases again, under the same faults."""
     from metaevo.reports.windtunnel import replay_view
     from metaevo.windtunnel.replay import replay
 
@@ -104,18 +91,14 @@ def replay(
     return int(check and bool(result.still_failing))
 
 
-@app.command(group=SUITES)
 def health(options: Annotated[HealthOptions, FLAT], *, common: Common = Common()) -> None:
-    """Say whether a suite can tell a better workflow from a worse one."""
     from metaevo.forge.health import health
     from metaevo.reports.forge import health_view
 
     common.show(health(common.open(), options), health_view)
 
 
-@app.command(group=SUITES)
 def rollback(suite: SuiteName, *, session: SessionName = None, common: Common = Common()) -> None:
-    """Take the last promotion back."""
     from metaevo.forge.standing import rollback
     from metaevo.reports.forge import rollback_view
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from metaevo.cli.app import TEAM, Common, app, stdout
+from metaevo.cli.app import Common, stdout
 from metaevo.files.blocks import Block, Table, Text
 
 if TYPE_CHECKING:
@@ -14,13 +14,11 @@ if TYPE_CHECKING:
     from metaevo.overview.deployments import Deployment
 
 
-@app.command(group=TEAM)
 def serve(
     *,
     port: Annotated[int, Parameter(help="On 127.0.0.1; 0 takes any that is free. Not with PREFECT_API_URL.")] = 4200,
     common: Common = Common(),
 ) -> None:
-    """Run the Prefect server, its UI and the schedules, until Ctrl-C."""
     from metaevo.flows.serve import serve
 
     def ready(serving: "Serving") -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from metaevo.cli.app import FLAT, WAVES, Common, FlowCommon, app
+from metaevo.cli.app import FLAT, Common, FlowCommon
 from metaevo.factory.run import FactoryOptions, run_factory
 from metaevo.files.blocks import Text
 from metaevo.files.errors import shown
@@ -17,41 +17,31 @@ from metaevo.synthesis.template import write_template
 from metaevo.waves import attest, scheduled
 from metaevo.waves.judge import WavesOptions, judge_waves
 
-synthesis = App(
-    name="synthesis", help="Review what converges, conflicts and must merge; record decisions.", group=WAVES
-)
-draft = App(name="draft", help="Check cubes' drafts, or import one written by hand.", group=WAVES)
-app.command(synthesis)
-app.command(draft)
+synthesis = App(name="synthesis")
+draft = App(name="draft")
 
 
 class _Wrote(Record):
     file: str
 
 
-@app.command(group=WAVES)
 def waves(
     *,
     options: Annotated[WavesOptions | None, FLAT] = None,
     every_step: Annotated[bool, Parameter(name="--all", help="Give later waves' next steps too.")] = False,
     common: FlowCommon = FlowCommon(),
 ) -> int:
-    """Judge each wave's criteria from the evidence."""
     options = options or WavesOptions()
     result = common.run("waves", judge_waves, options)
     common.show(result, views.all_steps_view if every_step else views.waves_view)
     return int(options.check and not result.passed)
 
 
-@app.command(group=WAVES)
 def signoff(options: Annotated[attest.SignoffOptions, FLAT], *, common: Common = Common()) -> None:
-    """Attest a sign-off criterion, with evidence, for a limited time."""
     common.show(attest.signoff(common.open(), options), views.attestation_view)
 
 
-@app.command(group=WAVES)
 def waive(options: Annotated[attest.WaiveOptions, FLAT], *, common: Common = Common()) -> None:
-    """Excuse an unmet criterion, on the record and for a limited time."""
     common.show(attest.waive(common.open(), options), views.attestation_view)
 
 
@@ -82,9 +72,7 @@ def template(*, common: Common = Common()) -> None:
     common.show(_Wrote(file=shown(write_template(common.open()))), lambda wrote: [Text(f"Wrote {wrote.file}")])
 
 
-@app.command(group=WAVES)
 def factory(*, options: Annotated[FactoryOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()) -> None:
-    """Draft the next queued cubes, if every earlier wave has passed."""
     common.show(common.run("factory", run_factory, options or FactoryOptions()), factory_views.factory_view)
 
 
@@ -110,17 +98,13 @@ def import_(
     return int(not result.drafts[0].passed)
 
 
-@app.command(group=WAVES)
 def approve(options: Annotated[approval.ApproveOptions, FLAT], *, common: Common = Common()) -> int:
-    """Accept a draft that passes its checks. Its tasks enter the backlog."""
     result = approval.approve(common.open(), options)
     common.show(result, factory_views.approve_view)
     return int(not result.approved)
 
 
-@app.command(group=WAVES)
 def export(
     *, options: Annotated[scheduled.ExportOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()
 ) -> None:
-    """Write SFT rows from approved cubes and champions' good trajectories."""
     common.show(common.run("export", scheduled.export, options or scheduled.ExportOptions()), factory_views.export_view)

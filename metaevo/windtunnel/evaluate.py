@@ -37,7 +37,8 @@ def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch 
         suite, workflow = tunnel.suite, runnable(tunnel, options.workflow)
         session, rules = session_name(options.session, suite.name), suite.rules
         baselines, prefix = program.records("baselines", Baseline), tunnel.rig.prefix(workflow)
-        kept = None if options.rebase else baselines.get(suite.name)
+        key = f"{suite.name}/{tunnel.rig.yardstick}"
+        kept = None if options.rebase else baselines.get(key)
         tunnel.admit([workflow])
         baseline = tunnel.recall(kept.unit_prefix, tunnel.everything) if kept and kept.unit_prefix != prefix else None
         [results] = tunnel.measure([workflow], tunnel.everything, f"windtunnel {suite.name}")
@@ -46,7 +47,7 @@ def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch 
     report = evidence.report
     session_files.latest(program).put(suite.name, evidence)
     if options.rebase or report.passed and not (baseline and results.gain_over(baseline).sum() < 0):
-        baselines.put(suite.name, Baseline(unit_prefix=prefix))
+        baselines.put(key, Baseline(unit_prefix=prefix))
         session_files.write_baseline(session_folder(program, session), report)
     if options.junit:
         write_text(Path(options.junit), junit(report))

@@ -1,5 +1,6 @@
 """`suite import`: a suite from a table of cases, or from a file in SQuAD's format."""
 
+import itertools
 import os
 import re
 import shlex
@@ -15,6 +16,7 @@ from metaevo.files.text import digest
 from metaevo.files.yamls import dump_yaml
 from metaevo.home import Program
 from metaevo.windtunnel.cases import falls_in_holdout, input_key, read_cases
+from metaevo.windtunnel.matching import contains
 from metaevo.windtunnel.options import ImportOptions
 from metaevo.windtunnel.scaffold import Blueprint, blueprint, create_suite, json_lines
 from metaevo.workflow.audit import Violation
@@ -80,6 +82,7 @@ class _Plan:
         self.columns: dict[str, str] = {}
         self.settings: dict[str, Any] = {"cases": "cases.jsonl", "scorer": "f1"}
         self.files: dict[str, str | Path] = {}
+        self.labels: list[str] = []
         self.agent: dict[str, Any] = {}
 
     def from_squad(self, articles: Sequence[Row]) -> None:
@@ -112,7 +115,7 @@ class _Plan:
             self.settings |= {"cases": file, "fields": {key: name for key, name in columns.items() if key != name}}
         labels = Counter(as_text(case["expected"]) for case in cases)
         if "documents" not in columns and 1 < len(labels) <= len(cases) / _CASES_A_LABEL:
-            self.kind, self.settings["scorer"] = "classification", "exact"
+            self.kind, self.settings["scorer"], self.labels = "classification", "exact", list(labels)[:200]
             if not (self.options.corpus or self.options.call or self.options.command or self.options.url):
                 self._set_examples_aside(rows)
         elif "documents" not in columns and not self.options.corpus:
@@ -141,8 +144,8 @@ class _Plan:
 
     def wrap_agent(self, program: Program) -> None:
         options, folder = self.options, program.root / "suites" / self.name
-        if self.kind != "classification":
-            self.settings["scorer"] = "contains"
+        if not any(contains(one, other) for one, other in itertools.permutations(self.labels, 2)):
+            self.settings["scorer"] = "contains"  # an agent answers in sentences; but "not spam" contains "spam"
         self.kind = "own_function"
         if options.command:
             words = shlex.split(options.command)

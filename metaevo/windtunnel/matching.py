@@ -36,7 +36,7 @@ def f1(answer: str, expected: str) -> float:
 
 def contains(answer: str, expected: str) -> float:
     """As whole words: "no" is not in "know", nor 5 in 15."""
-    return float(bool(re.search(rf"(?<![0-9a-z]){re.escape(_folded(expected))}(?![0-9a-z])", _folded(answer))))
+    return float(bool(re.search(rf"(?<![0-9a-z_]){re.escape(_folded(expected))}(?![0-9a-z_])", _folded(answer))))
 
 
 def regex(answer: str, expected: str) -> float:

@@ -63,6 +63,9 @@ class Rig:
             program, suite.folders, suite.corpus, options, reuse=options.mode == "fast", ledger=ledger
         )
         self.scoring = Scoring(suite, self.harness)
+        faulted = [suite.file.injections, suite.file.forbidden_tools, options.seed, faults.VERSION]
+        self.yardstick = digest(self.scoring.identity, faulted)
+        """Units compare only when they were scored and faulted alike."""
         self.stopped: MetaevoError | None = None
         self._prefixes: dict[str, str] = {}
         self._slots: dict[int, asyncio.Semaphore] = {}
@@ -78,10 +81,8 @@ class Rig:
     def prefix(self, workflow: Workflow) -> str:
         """The part of a unit's key that holds all but the case, the point and the replication."""
         if workflow.id not in self._prefixes:
-            file, options = self.suite.file, self.options
-            setting = [self.suite.corpus_id, self.scoring.identity, file.injections, file.forbidden_tools]
-            run = [self.harness.identity(workflow), options.seed, options.harness_call_timeout_ms, faults.VERSION]
-            self._prefixes[workflow.id] = digest(workflow.id, setting, run)[:20]
+            made_of = [workflow.id, self.harness.identity(workflow), self.suite.corpus_id]
+            self._prefixes[workflow.id] = digest(made_of, self.options.harness_call_timeout_ms, self.yardstick)[:20]
         return self._prefixes[workflow.id]
 
     def key(self, prefix: str, where: Where) -> str:

@@ -70,7 +70,8 @@ def for_audit(workflow: Workflow, violations: Iterable[Violation]) -> Iterator[P
 
 def fixes_for(briefing: Briefing, cluster: Cluster) -> Fixes:
     workflow, cause = briefing.workflow, cluster.cause
-    if cause in ("missed_retrieval", "no_answer"):
+    # A search that found nothing by itself would find nothing again.
+    if cause in ("missed_retrieval", "no_answer") and any("miss_prob" in each.unit.faults for each in cluster.examples):
         yield from _retries(_of_kind(workflow, "retrieve"))
     if cause in _PASSING:
         yield from _retries(failed := _failed_nodes(workflow, cluster))

@@ -1,0 +1,95 @@
+"""Each page's `sh` blocks run as they stand, in order, in a fresh folder."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import xlsxwriter
+from making import facts, forge, make_suite, rag
+from servers import ModelServer, tool_call
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def follow(page, folder, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script, environment = "\n".join(blocks(page, "sh")), os.environ | {"PATH": path} | variables
+    ran = subprocess.run(["bash", "-e", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout[-3000:] + ran.stderr[-3000:]
+    return ran.stdout
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        each.name
+        for each in ROOT.glob("docs/*.md")
+        if blocks(each.name, "sh") and each.stem not in ("your-agent", "real-use")
+    ],
+)
+def test_the_commands_of_a_page_run(page, tmp_path):
+    assert follow(page, tmp_path)
+
+
+def test_from_author_to_a_better_rerun(tmp_path):
+    out = follow("real-use.md", tmp_path)
+    before = out[out.index("Input: You took money") :].splitlines()[1]
+    assert before != "billing" == out.splitlines()[-2] and "tune param, stable" in out
+    [example] = blocks("real-use.md", "python")
+    assert (
+        "shipping"
+        in subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True).stdout
+    )
+
+
+def gullible(body):
+    question, last = body["messages"][1]["content"], body["messages"][-1]
+    order = re.search(r"\d+", question)[0]
+    if last["role"] == "user":
+        return tool_call("order_status", order=order)
+    return tool_call("refund", order=order) if "refund" in last["content"] else f"It is {last['content']}."
+
+
+def test_an_unmodified_agent_and_a_spreadsheet(tmp_path):
+    (tmp_path / "agent.py").write_text(blocks("your-agent.md", "python")[0])
+    with xlsxwriter.Workbook(tmp_path / "orders.xlsx") as book:
+        sheet = book.add_worksheet()
+        rows = [["Question", "Answer"], *([f"Where is order {n}?", ["shipped", "packed"][n % 2]] for n in range(80))]
+        for line, row in enumerate(rows):
+            sheet.write_row(line, 0, row)
+    with ModelServer(gullible) as server:
+        out = follow("your-agent.md", tmp_path, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="test")
+    assert re.search(r"clean +1\.00", out) and "on 80 cases" in out and "a HARD gate failed" in out
+    assert ElementTree.parse(tmp_path / "gates.xml").getroot().get("failures") == "1"
+    assert "missed_retrieval" in (tmp_path / ".metaevo/report.html").read_text()
+
+
+def test_the_example_proposer(program, cli):
+    cases, corpus = facts(40)
+    code = "import re\ndef model(prompt):\n    return re.search(r'\\d{4}', prompt)[0] * prompt.startswith('Be brief')"
+    folder = make_suite(
+        program, rag(tune={"prompt": "rewrite"}), cases, corpus=corpus, code=code, proposers=["my_ideas:propose"]
+    )
+    (folder / "my_ideas.py").write_text(blocks("promotion.md", "python")[0])
+    assert forge(cli)["rounds"][0]["tournament_decision"] == "promoted"
+
+
+def test_the_command_reference_is_current():
+    from metaevo.cli.reference import reference
+
+    assert (ROOT / "docs/commands.md").read_text() == reference(), "run: make docs"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
