@@ -20,12 +20,12 @@ log = logging.getLogger(__name__)
 
 def launch(name: str, program: Program, options: BaseModel, dashboard_port: int | None = None) -> Any:
     """Run `NAME_flow` of flows/NAME.py, and return its result."""
-    with connected(program, f"metaevo.flows.{name}", dashboard_port) as (ui, _):
+    with connected(program, f"metaevo.flows.{name}", dashboard_port) as (ui, server):
         from metaevo.flows.runs import call, shown_at
 
         if dashboard_port is not None:
             log.info("Dashboard: %s", ui)
-        with shown_at(ui):
+        with shown_at(f"{ui}/v2" if ui and server else ui):  # without /v2, a link opens Prefect's old UI
             flow = getattr(importlib.import_module(f"metaevo.flows.{name}"), f"{name}_flow")
             return call(flow, str(program.root), options)
 
@@ -41,14 +41,13 @@ def connected(program: Program, module: str, port: int | None) -> Iterator[tuple
         stack.enter_context(environment(home))
         server = None if api else stack.enter_context(local_server(home, port, lambda: importlib.import_module(module)))
         from httpx import HTTPError, InvalidURL
-        from prefect.settings import get_current_settings, temporary_settings
+        from prefect.settings import Settings, temporary_settings
 
         from metaevo.flows import runs
 
-        if server:
-            api = f"{server.url}/api"
-            stack.enter_context(temporary_settings({"api.url": api, "ui_url": server.url}))
-        ui = get_current_settings().ui_url if server is None or server.full else None
+        api = f"{server.url}/api" if server else api
+        stack.enter_context(temporary_settings({"api.url": api, "server.ephemeral.enabled": False}))
+        ui = (server.url if server.full else None) if server else Settings().ui_url
         try:
             runs.check_server()
             runs.mark_crashed(home)

@@ -1,0 +1,101 @@
+"""The served program, as a team uses it."""
+
+import json
+
+import pytest
+from serving import Command, gone, run_id, until
+
+from benchmarks.kills import quietly
+from metaevo.home import Program
+from metaevo.intake.archive import documents
+
+pytestmark = pytest.mark.xdist_group("prefect")
+
+
+def document(served, title):
+    return next(each for each in documents(Program(served.root)) if each.title == title)
+
+
+def test_two_commands_share_a_temporary_server_that_leaves_no_trace(first_runs):
+    _, run, waves, processes = first_runs
+    assert run.result()["forge"][0]["rounds"][0]["tournament_decision"] == "promoted"
+    assert waves.result()["waves"][0]["state"] == "open"
+    assert (run.err + waves.err).count("Starting Prefect") == 1
+    assert run.err.count("E synthesis: Promoted") == 1
+    assert not any(noise in run.err + waves.err for noise in ("Traceback", " | ", "prefect.", "Watch it at"))
+    assert all(map(gone, processes))
+
+
+def test_a_run_made_with_no_server_is_there_whole_when_one_is_started(served):
+    [run] = served.runs(name="metaevo run")
+    parts = served.runs(parent_flow_run_id=run["id"])
+    states = [(each["name"], each["state_name"]) for each in parts]
+    assert states == [
+        *((name, "Completed") for name in ("ingest", "forge truth", "wave check")),
+        ("factory", "Blocked"),
+    ]
+    [played] = served.runs(name="forge truth · round 1", parent_flow_run_id=parts[1]["id"])
+    holdout = served.runs(parent_flow_run_id=played["id"])[-1]
+    assert holdout["name"] == "forge truth · round 1 · holdout"
+    assert [task["state_name"] for task in served.tasks(holdout)] == ["Completed"]
+    assert sum("Promoted g1" in line for line in served.logs(played)) == 1
+    assert served.logs(run)[-1] == "Finished in state Completed()"
+    assert "held-out cases" in served.report(run) and "](data:image/" in served.report(parts[1])
+
+
+def test_a_schedule_fires_and_new_research_leads_to_a_wave_check(served):
+    sweep = served.ended(served.runs("inbox-sweep")[0]["id"])
+    assert (sweep["state_name"], sweep["auto_scheduled"]) == ("Completed", True)
+    assert document(served, "Late note").source == "backlog/inbox/late.md"
+    check = served.ended(until(lambda: served.runs("wave-check"))[0]["id"])
+    assert (check["name"], check["state_name"], check["created_by"]["type"]) == (
+        "wave check",
+        "Completed",
+        "AUTOMATION",
+    )
+
+
+def test_intake_and_confirmation_from_their_forms(served):
+    (served.root / "sent.md").write_text("# Sourdough\n\nFeed the starter with rye flour, and keep the jar warm.")
+    assert served.trigger("intake", path_or_url="sent.md")["state_name"] == "Completed"
+    waiting = document(served, "Sourdough")
+    assert waiting.decision != "filed"
+    assert served.trigger("confirm", options={"documents": [waiting.id], "cube": "Shop"})["state_name"] == "Completed"
+    assert (document(served, "Sourdough").decision, document(served, "Sourdough").cube) == ("filed", 2)
+
+
+def test_an_opened_gate_starts_the_factory_and_a_form_approves_its_draft(served):
+    assert not served.runs("factory")
+    (served.root / "ready.txt").write_text("yes")
+    quietly(served.root, "waves")
+    factory = served.ended(until(lambda: served.runs("factory"))[0]["id"])
+    assert factory["state_name"] == "Completed"
+    assert "cube 1 · master plan" in [task["name"] for task in served.tasks(factory)]
+    quietly(served.root, "synthesis", "decide", "retrieval", "--owner", "1", "--primitive", "One index.", "--by", "Ada")
+    approval = served.trigger("approve", options={"cube": "1", "by": "Ada"})
+    assert (approval["name"], approval["state_name"]) == ("approve cube 1", "Completed")
+    assert quietly(served.root, "draft", "check", "1")["drafts"][0]["approval"]["by"] == "Ada"
+
+
+def test_a_command_finds_the_server_and_when_killed_shows_as_crashed(served):
+    suite = served.root / "slow"
+    suite.mkdir()
+    (suite / "suite.yaml").write_text("cases: cases.csv")
+    (suite / "cases.csv").write_text("input,expected\na,a\n")
+    (suite / "slow.py").write_text("import time\ndef run(text): time.sleep(2); return text")
+    (suite / "workflow.yaml").write_text(
+        json.dumps({"name": "slow", "nodes": [{"id": "a", "kind": "python", "call": "slow:run"}]})
+    )
+    with Command(served.root, "windtunnel", "./slow", "--replications", 100) as command:
+        command.says(f"Watch it at {served.url}/")
+        run = run_id(command.err)
+        [part] = until(lambda: served.runs(parent_flow_run_id=run))
+        until(lambda: served.tasks(part))
+        command.kill()
+    assert "Starting Prefect" not in command.err
+    assert [served.ended(each)["state_name"] for each in (run, part["id"])] == ["Crashed", "Crashed"]
+
+
+def test_a_program_is_served_once(served):
+    with Command(served.root, "serve", "--port", 0) as second:
+        assert second.wait(60) == 2 and f"served already at {served.url}" in second.err
