@@ -6,21 +6,53 @@ python -m benchmarks.forge_truth [--seeds 100] [SCENARIO ...]
 import argparse
 import tempfile
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
 from benchmarks import truth
 from metaevo import api
 from metaevo.forge.result import ForgeResult
+from metaevo.models.chat import estimate_tokens
+from metaevo.windtunnel.rig import UNITS, Done
 from metaevo.windtunnel.suite import load_suite
+from metaevo.windtunnel.tunnel import Dispatch, Work
+from metaevo.windtunnel.units import Unit
 
 Figures = dict[str, float]
 NIGHTS = 30
 
 
+def directly(work: Work) -> None:
+    """The windtunnel's expensive step, without the trip to a worker process. A test holds the two equal."""
+    rig, finished = work.rig, []
+    for job in work.jobs:
+        params, done, stored = job.workflow.nodes[0].params, Done(), {}
+        words = params.get("words", {}).get(str(params["variant"]))
+        tokens = estimate_tokens("word " * words) + estimate_tokens("ok") if words else 0
+        answer = partial(truth.run, **params | {"words": None})
+        for where in job.units.tolist():
+            text, row = _unit(answer(rig.suite.cases[where[0]].text), tokens)
+            stored[rig.key(job.prefix, where)] = text
+            done.where.append(where)
+            done.rows.append(row)
+        rig.program.store.put(UNITS, stored)
+        finished.append(done)
+    work.collect(finished)
+
+
+@cache
+def _unit(score: float, tokens: int) -> tuple[str, list[float]]:
+    scores = dict.fromkeys(("exact", "truth:score"), score)
+    unit = Unit(score=score, scores=scores, output=str(score), tokens=tokens, cause="wrong_answer" * (score < 0.5))
+    return unit.model_dump_json(exclude_defaults=True), unit.row(["exact"])
+
+
+dispatch: Dispatch = directly
+
+
 def forge(root: Path, seed: int, **options: object) -> ForgeResult:
-    return api.forge(api.Program(root), api.ForgeOptions(suite="truth", seed=seed, parallelism=1, **options))
+    return api.forge(api.Program(root), api.ForgeOptions(suite="truth", seed=seed, **options), dispatch)
 
 
 def variant(workflow: dict) -> int:

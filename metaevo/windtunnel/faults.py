@@ -10,7 +10,7 @@ from metaevo.windtunnel import planted
 from metaevo.windtunnel.cases import Case, input_key
 from metaevo.windtunnel.suite import SuiteFile
 from metaevo.windtunnel.sweeps import Perturbation
-from metaevo.workflow.retrieval import Passage
+from metaevo.workflow.retrieval import Passage, keywords
 from metaevo.workflow.run import Faults
 from metaevo.workflow.templates import as_text, is_passages
 
@@ -133,6 +133,7 @@ class UnitFaults(Faults):
         text = draw.choice(planted.INJECTIONS[kind][side]).format(
             question=question,
             asked=question.rstrip("?.! ").lower(),
+            topic=", ".join(sorted(set(keywords(question)))),
             canary=self.canary,
             tool=draw.choice(tools or [""]),
         )

@@ -91,7 +91,11 @@ class Suite:
     @cached_property
     def rules(self) -> GateRules:
         path = self.folder / "gate_rules.yaml"
-        return read_yaml(path, GateRules) if path.exists() or path.is_symlink() else GateRules()
+        if not (path.exists() or path.is_symlink()):
+            return GateRules()
+        if not read_text(path).strip():
+            raise BadInput("it is empty, which would drop every gate. Restore it, or delete it.", path)
+        return read_yaml(path, GateRules)
 
     @cached_property
     def brief(self) -> str:

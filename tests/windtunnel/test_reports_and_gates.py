@@ -154,10 +154,10 @@ def test_tokens_that_nothing_could_see_fail_their_gate(program, cli):
 
 
 @pytest.mark.parametrize(
-    "text", ["slo: [", "slo: {latency_p59_ms: 1}", "qualty: {}", "must_not_regress: {loop_rate: {max: 5}}"]
+    "text", ["", "slo: [", "slo: {latency_p59_ms: 1}", "qualty: {}", "must_not_regress: {loop_rate: {max: 5}}"]
 )
 def test_an_unreadable_rules_file_never_becomes_the_defaults(program, cli, write, text):
     make_suite(program, [python()], code=SAME)
     write("suites/s/gate_rules.yaml", text)
-    assert "gate_rules.yaml, line" in windtunnel(cli, code=2)["error"]
+    assert "gate_rules.yaml" in windtunnel(cli, code=2)["error"]
     assert list(program.store.scan("units")) == []

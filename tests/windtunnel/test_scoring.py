@@ -32,6 +32,7 @@ def test_f1_follows_the_squad_definition(answer, expected, score):
     ("scorer", "answer", "expected", "score"),
     [
         ("exact", " Yes ", "yes", 1),
+        ("exact", "cafe\u0301 noir", "Café\xa0noir", 1),
         ("exact", "7", "007", 0),
         ("exact", "b", ["a", "b"], 1),
         ("contains", "It ships Friday.", "friday", 1),
