@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -190,20 +191,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=COMMANDS)
     given = parser.parse_args()
     url, key, database = (os.environ.get(f"METAEVO_TEST_SUPABASE_{name}") for name in ("URL", "KEY", "DATABASE"))
     folder = Path(tempfile.mkdtemp(prefix="metaevo-kills-"))  # kept if a check fails
     original = make_program(folder / "original")
     (folder / "served/registry").mkdir(parents=True)
     with serving(folder / "served") as served:
-        for name in [given.only] if given.only else COMMANDS:
-            trials = Trials(served, original, name, given.seed)
-            reached = []
-            for number in range(1, given.kills + 1):
-                reached.append(trials.kill())
-                print(f"{name}: kill {number} passed", file=sys.stderr)
-            counts = ", ".join(f"{reached.count(each)} with {each} stored" for each in ("nothing", "part", "all"))
+        commands = {name: Trials(served, original, name, given.seed) for name in COMMANDS}
+        reached = {name: Counter() for name in COMMANDS}
+        for number in range(1, given.kills + 1):
+            for name, trials in commands.items():
+                reached[name][trials.kill()] += 1
+            print(f"{number} of {given.kills} kills of each have passed", file=sys.stderr)
+        for name, trials in commands.items():
+            counts = ", ".join(f"{count} with {much} stored" for much, count in reached[name].items())
             print(f"{name}: {given.kills} kills ({counts}): each Crashed, and the same end", flush=True)
             print(f"{name}: the Prefect server was killed: it {trials.restart_server()}; the same end", flush=True)
             if url and key and database:

@@ -21,7 +21,7 @@ def on_cluster(address: str, jobs: Sequence[Job]) -> Iterator[Iterator[Done]]:
     try:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise BadInput("`dask` in metaevo.yaml needs one more package. Run: pip install 'metaevo[dask]'") from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)

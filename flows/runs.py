@@ -63,7 +63,7 @@ def recorded(name: str, run_name: str) -> Callable[[Callable[P, R]], Flow[P, R]]
             except MetaevoError as error:
                 return Failed(message=str(error), data=error)
 
-        return flow(run, name=name, flow_run_name=run_name, persist_result=False)
+        return flow(name=name, flow_run_name=run_name, persist_result=False)(run)
 
     return decorate
 

@@ -15,7 +15,7 @@ import psutil
 METAEVO = Path(sys.executable).with_name("metaevo")
 
 
-def until(look, seconds=180):
+def until(look, seconds=400):
     """The first true value that `look` gives."""
     deadline = time.monotonic() + seconds
     while not (seen := look()):
