@@ -48,3 +48,7 @@ def did_you_mean(word: object, choices: Iterable[object]) -> str:
         return f' Did you mean "{names[close[0]]}"?'
     listed = list(names.values())
     return f" Choose from: {', '.join(listed[:20])}{', ...' if len(listed) > 20 else ''}." if listed else ""
+
+
+def missing_extra(what: str, extra: str) -> BadInput:
+    return BadInput(f"{what} needs the {extra} extra. In metaevo's folder, run: pip install '.[{extra}]'")

@@ -7,45 +7,33 @@
 The session is saved after each round. A round that was killed is played again, from the cache.
 """
 
-import logging
 import time
 from collections.abc import Callable
 
-from metaevo.files.blocks import Block, Heading, Table, markdown
 from metaevo.files.errors import CapReached, NoEvidence
-from metaevo.files.text import digest, plural, write_text
+from metaevo.files.text import digest, plural
 from metaevo.forge import epochs, package
+from metaevo.forge.journal import Journal, held_out_gain, summed_up
 from metaevo.forge.options import ForgeOptions
 from metaevo.forge.population import Breeder, Population, mend
 from metaevo.forge.promotion import alpha_of, holdout_groups, next_test
 from metaevo.forge.race import Claim, Runner, race
 from metaevo.forge.result import ForgeResult, Stop
 from metaevo.forge.selection import Selection
-from metaevo.forge.state import Generation, Round, Session, Trial, Unfinished, find_session, save
+from metaevo.forge.state import Generation, Round, Session, Unfinished, find_session, save
 from metaevo.home import Program
 from metaevo.windtunnel import gates, session_files, stats
-from metaevo.windtunnel.compare import difference
-from metaevo.windtunnel.folders import session_folder, session_name
+from metaevo.windtunnel.folders import session_name
 from metaevo.windtunnel.report import spec_of
 from metaevo.windtunnel.rig import OutOfTime
 from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
-from metaevo.windtunnel.verdicts import Difference, Gate, failed_hard
+from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.patches import Refused, diff
 from metaevo.workflow.schema import Workflow
 
-log = logging.getLogger(__name__)
 MAX_PATCHES = 2
 """Passes through F in one round."""
 _KEPT_ROUNDS = 200
-_NODES = {
-    "A": "ingest",
-    "B": "generate",
-    "C": "audit",
-    "D": "windtunnel",
-    "E": "synthesis",
-    "F": "patch",
-    "G": "package",
-}
 Play = Callable[[str, Callable[[], Round]], Round]
 """Plays a round, given its name. A flow makes it a sub-flow."""
 
@@ -64,20 +52,18 @@ def forge(
 class Machine:
     def __init__(self, tunnel: Tunnel, options: ForgeOptions, session: Session) -> None:
         self.tunnel, self.suite, self.options, self.session = tunnel, tunnel.suite, options, session
-        self.folder = session_folder(tunnel.program, session.name)
-        self.trace: list[tuple[object, str, str]] = []
+        self.journal = Journal(tunnel, options, session.name)
         self.judged: set[str] = set()
-        self.bundles: dict[str, str] = {}
         self.stop: tuple[Stop, str] | None = None
-        self.number, self.label = 0, f"forge {self.suite.name}"
+        self.label = f"forge {self.suite.name}"
 
     def run(self, play: Play) -> ForgeResult:
         rounds = self.ingest()
         first = self._take_up(rounds)
         interrupted: list[Round] = []
         while not self._stopping(rounds):
-            self.number = len(rounds) + 1
-            self.label = f"forge {self.suite.name} · round {self.number}"
+            self.journal.round = len(rounds) + 1
+            self.label = f"forge {self.suite.name} · round {self.journal.round}"
             played = play(self.label, self.round)
             if played.trials or played.rejection_reason:
                 (interrupted if self.stop and self.stop[0] == "no_evidence" else rounds).append(played)
@@ -89,8 +75,9 @@ class Machine:
         return self._result(rounds + interrupted, first)
 
     def round(self) -> Round:
-        played = Round(number=self.number, epoch=self.session.epoch, parent_generation_id=self.session.champion.id)
-        parent = self.session.champion
+        played = Round(
+            number=self.journal.round, epoch=self.session.epoch, parent_generation_id=self.session.champion.id
+        )
         try:
             self._measure_champion(played)
             population = self.generate()
@@ -104,8 +91,8 @@ class Machine:
         except (NoEvidence, OutOfTime) as error:
             reasons: dict[type, Stop] = {OutOfTime: "wall_clock", CapReached: "max_cost"}
             self.stop, played.aborted = (reasons.get(type(error), "no_evidence"), str(error)), True
-            self._note("E", f"round aborted: {error}")
-        return self._summed_up(played, parent)
+            self.journal.note("E", f"round aborted: {error}")
+        return summed_up(played, self.tunnel, self.session, self.stop)
 
     def ingest(self) -> list[Round]:
         """A: read the requirements, settle the epoch and the starting point. Returns the rounds already played."""
@@ -131,9 +118,9 @@ class Machine:
         self.detectable = stats.detectable_gain(tested, alpha_of(next_test(suite)))
         sizes = f"{len(suite.search)} search and {len(suite.holdout)} holdout cases, "
         sizes += plural(len(tunnel.points), "sweep point")
-        self._note("A", f"{epoch}; {sizes}; can detect a gain of about {self.detectable:.2f}")
+        self.journal.note("A", f"{epoch}; {sizes}; can detect a gain of about {self.detectable:.2f}")
         for patch in mends:
-            self._note("F", f"workflow.yaml fails the audit ({patch.condition}): {patch}")
+            self.journal.note("F", f"workflow.yaml fails the audit ({patch.condition}): {patch}")
         save(tunnel.program, session)
         return session.unfinished.rounds
 
@@ -160,15 +147,15 @@ class Machine:
         """B: ask the proposers."""
         failing = failed_hard(self.session.gates or [])
         population = self.breeder.whole_grid() if self.options.grid else self.breeder.generate(failing)
-        self._note("B", "; ".join(map(str, population.challengers)) or "nothing new to propose")
+        self.journal.note("B", "; ".join(map(str, population.challengers)) or "nothing new to propose")
         return population
 
     def audit(self, population: Population, first: bool) -> bool:
         """C: the breeder audits each proposal as it is drawn, and draws again for one that it cannot mend."""
         for refusal in population.refused[:10]:
-            self._note("C", f"refused, so generating again: {refusal}")
+            self.journal.note("C", f"refused, so generating again: {refusal}")
         if population.challengers:
-            self._note("C", f"{plural(len(population.challengers), 'challenger')} passed the audit")
+            self.journal.note("C", f"{plural(len(population.challengers), 'challenger')} passed the audit")
         elif first and population.refused:
             self.stop = ("no_valid_proposal", f"Every proposal was refused. The first: {population.refused[0]}.")
         elif first:
@@ -189,7 +176,7 @@ class Machine:
         ran = [
             f"{each.generation.id} {'ran all' if each.finished else 'stopped at'} {len(each.cases)}" for each in runners
         ]
-        self._note("D", f"{', '.join(ran)} cases")
+        self.journal.note("D", f"{', '.join(ran)} cases")
         return runners
 
     def synthesize(
@@ -201,11 +188,11 @@ class Machine:
         fixed = len(runners) + len(session.tried() - {before.workflow.id}) if self.options.grid else 0
         selection = Selection(self.tunnel, session, self.label, self.options.scheduled)
         played.trials.append(trial := selection.conclude(population, runners, fixed))
-        self._note("E", trial.summary)
+        self.journal.note("E", trial.summary)
         if trial.decision == "promoted":
             self._judge_champion(before)
         elif selection.blocked:
-            self._leave_evidence(*selection.blocked)
+            self.journal.evidence(*selection.blocked)
         if failing := failed_hard(session.gates or []):
             return session.champion, failing
         return selection.blocked if trial.decision != "promoted" else None
@@ -214,22 +201,22 @@ class Machine:
         """F: aim at the gates that failed."""
         population = self.breeder.patches_for(subject, failing)
         fixes = "; ".join(map(str, population.challengers)) or "no fix is left to try"
-        self._note("F", f"{subject.id} fails {', '.join(gate.id for gate in failing)}: {fixes}")
+        self.journal.note("F", f"{subject.id} fails {', '.join(gate.id for gate in failing)}: {fixes}")
         return population
 
     def package(self) -> None:
         """G: only a champion that passes every HARD gate is recommended."""
         session = self.session
         if session.gates is None or failed_hard(session.gates):
-            package.withdraw(self.folder)
-            self._note("E", "nothing is packaged until the champion passes every HARD gate")
+            package.withdraw(self.journal.folder)
+            self.journal.note("E", "nothing is packaged until the champion passes every HARD gate")
         else:
-            package.recommend(self.folder, session, self.suite.workflow)
-            self._note("G", f"{session.champion.id} passes every HARD gate: see recommendation.md")
+            package.recommend(self.journal.folder, session, self.suite.workflow)
+            self.journal.note("G", f"{session.champion.id} passes every HARD gate: see recommendation.md")
         if self.tunnel.results(session.champion.workflow).units and session.gates is not None:
-            evidence = self._leave_evidence(session.champion, session.gates)
+            evidence = self.journal.evidence(session.champion, session.gates)
             session_files.latest(self.tunnel.program).put(self.suite.name, evidence)
-            session_files.write_baseline(self.folder, evidence.report)
+            session_files.write_baseline(self.journal.folder, evidence.report)
             package.record_trajectories(self.tunnel, session.champion.workflow)
 
     def _measure_champion(self, played: Round) -> None:
@@ -253,20 +240,10 @@ class Machine:
         champion.score, champion.mean_tokens = results.on(self.suite.search).score, results.metric("mean_tokens")
         champion.mean_cost_usd = results.metric("mean_cost_usd")
         self.judged.add(champion.id)
-        self._note(
-            "D",
-            f"champion {champion.id} scores {results.score:.2f}"
-            + "".join(f"; fails {gate.id} ({gate.evidence})" for gate in failing),
-        )
+        failures = "".join(f"; fails {gate.id} ({gate.evidence})" for gate in failing)
+        self.journal.note("D", f"champion {champion.id} scores {results.score:.2f}{failures}")
         if failing:
-            self._leave_evidence(champion, session.gates)
-
-    def _leave_evidence(self, generation: Generation, judged: list[Gate]) -> session_files.Evidence:
-        evidence = session_files.leave_evidence(self.tunnel, self.options, generation.workflow, generation.id, judged)
-        if evidence.report.bundle and self.bundles.get(generation.id) != evidence.report.bundle:
-            self.bundles[generation.id] = evidence.report.bundle
-            self._note("E", f"failure bundle: {evidence.report.bundle}")
-        return evidence
+            self.journal.evidence(champion, session.gates)
 
     def _stopping(self, rounds: list[Round]) -> bool:
         limit, deadline = self.options.max_consecutive_rejections, self.tunnel.rig.deadline
@@ -278,32 +255,10 @@ class Machine:
             self.stop = ("wall_clock", "The wall clock ran out.")
         return self.stop is not None
 
-    def _summed_up(self, played: Round, parent: Generation) -> Round:
-        if self.stop and self.stop[0] != "exhausted":
-            played.rejection_reason = f"{'aborted: ' * played.aborted}{self.stop[1]}"
-            played.tournament_decision = "deferred" if played.aborted else "rejected"
-        if not played.trials:
-            return played
-        order = ("rejected", "deferred", "promoted")
-        telling: Trial = max(reversed(played.trials), key=lambda trial: order.index(trial.decision))
-        found = telling.verdict.difference if telling.verdict else telling.search
-        if telling.parent != parent.id:
-            found = self._held_out(parent)
-        played.proposed_generation_id = telling.best
-        played.parent_scalar, played.child_scalar, played.delta_scalar = 1 - found.before, 1 - found.after, -found.gain
-        if telling.decision == "promoted" or not played.aborted:
-            played.tournament_decision = telling.decision
-            played.rejection_reason = None if telling.decision == "promoted" else telling.summary
-        return played
-
-    def _held_out(self, first: Generation) -> Difference:
-        pair = [self.tunnel.results(each.workflow).on(self.suite.holdout) for each in (first, self.session.champion)]
-        return difference(pair[0], pair[1], stats.ALPHA / 2)
-
     def _result(self, rounds: list[Round], first: Generation) -> ForgeResult:
         session, tunnel = self.session, self.tunnel
         assert self.stop
-        held_out = self._held_out(first) if session.champion.id != first.id else None
+        held_out = held_out_gain(tunnel, first, session.champion) if session.champion.id != first.id else None
         return ForgeResult(
             suite=self.suite.name,
             session=session.name,
@@ -317,19 +272,10 @@ class Machine:
             detectable_gain=self.detectable,
             gates=session.gates or [],
             packaged=session.gates is not None and not failed_hard(session.gates),
-            bundles=list(self.bundles.values()),
+            bundles=list(self.journal.bundles.values()),
             stop_reason=self.stop[0],
             stop_detail=self.stop[1],
             units_run=tunnel.units_run,
             units_cached=tunnel.units_cached,
             cost_usd=tunnel.models.spent,
         )
-
-    def _note(self, node: str, text: str) -> None:
-        log.info("%s %s: %s", node, _NODES[node], text)
-        self.trace.append((self.number or "", f"{node} {_NODES[node]}", text))
-        blocks: list[Block] = [
-            Heading(f"Trace of the session {self.session.name}"),
-            Table(("round", "node", "what happened"), self.trace[-500:]),
-        ]
-        write_text(self.folder / "state_machine" / "trace.md", markdown(blocks))

@@ -11,7 +11,7 @@ from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model
 
-from metaevo.files.errors import BadInput, Halt
+from metaevo.files.errors import Halt, missing_extra
 from metaevo.files.settings import ModelEntry
 from metaevo.files.text import clip
 from metaevo.models import wire
@@ -36,8 +36,7 @@ class HostedModel:
         try:
             self._model = _connect(entry.provider, entry.model, self._url, self._key)
         except ImportError:
-            install = f"pip install 'metaevo[{entry.provider}]'"
-            raise BadInput(f'the model "{name}" needs a package that is not installed. Run: {install}') from None
+            raise missing_extra(f'The model "{name}"', entry.provider) from None
 
     async def send(self, request: Request, seed: int, timeout: float) -> Reply:
         messages = wire.messages(request)

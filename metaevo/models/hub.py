@@ -12,6 +12,7 @@ from typing import Protocol
 from pydantic import ValidationError
 
 from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.imports import files_behind, fingerprint
 from metaevo.files.schema import M, explain
 from metaevo.files.settings import ModelEntry, Price
 from metaevo.files.text import canonical, digest, plural
@@ -74,9 +75,10 @@ class Models:
         if name not in self._identities:
             entry, content = self._entry(name), None
             if entry.provider == "callable":
-                content = locate(entry.model, self.folders).read_bytes().splitlines()
+                module, file = entry.model.partition(":")[0], locate(entry.model, self.folders)
+                content = fingerprint(files_behind(module, file, self.folders))
             elif entry.provider == "embedded":
-                content = [t5.fingerprint(entry.model).encode()]
+                content = t5.fingerprint(entry.model)
             self._identities[name] = digest(entry.provider, entry.model, entry.base_url, content)
         return self._identities[name]
 

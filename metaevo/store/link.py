@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from metaevo.files.errors import BadInput, Halt
+from metaevo.files.errors import BadInput, Halt, missing_extra
 from metaevo.files.settings import StoreSettings
 from metaevo.files.text import clip
 
@@ -49,7 +49,7 @@ class Link:
             import httpx
             from supabase import ClientOptions, create_client
         except ImportError:
-            raise BadInput("A shared store needs one more package. Run: pip install 'metaevo[supabase]'") from None
+            raise missing_extra("A shared store", "supabase") from None
         self._network = httpx.RequestError
         try:
             self._http = httpx.Client(timeout=httpx.Timeout(60, connect=10), event_hooks={"response": [_check]})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from metaevo.files.errors import BadInput
+from metaevo.files.imports import fingerprint
 from metaevo.files.settings import EMBEDDED, ModelEntry
 from metaevo.files.tables import read_table
 from metaevo.files.text import digest
@@ -92,7 +93,7 @@ class Harness:
         key = digest(node.call, node.run, node.venv, node.watch)
         if key not in self._fingerprints:
             try:
-                self._fingerprints[key] = sources.fingerprint(sources.files_of(node, self.folders))
+                self._fingerprints[key] = fingerprint(sources.files_of(node, self.folders))
             except OSError as error:
                 raise BadInput(f'the code of node "{node.id}" cannot be read: {error}.') from None
         return self._fingerprints[key]

@@ -127,3 +127,13 @@ def test_an_endpoints_outage_is_no_evidence_and_its_crash_a_failure(program, cli
     endpoint.answer = lambda body: (500, "traceback")
     report = windtunnel(cli)
     assert (report["units_run"], report["score"], causes(report)) == (1, 0.75, {"crash": 1})
+
+
+def test_editing_what_a_callable_model_imports_invalidates_the_cache(program, cli):
+    node = {"id": "a", "kind": "llm", "params": {"model": "mine:model"}}
+    folder = make_suite(program, [node], code="import shaping\ndef model(prompt):\n    return shaping.shape(prompt)")
+    scores = []
+    for shape in ("str", "repr"):
+        (folder / "shaping.py").write_text(f"shape = {shape}")
+        scores.append(windtunnel(cli)["score"])
+    assert scores == [1, 0]
