@@ -2,7 +2,7 @@
 #
 #   On this machine:  metaevo serve
 #   On a work pool:   METAEVO_PROGRAM=/the/program/on/the/worker \
-#                       prefect --no-prompt deploy --all --pool NAME --prefect-file deployments/prefect.yaml
+#                       prefect --no-prompt deploy --all --prefect-file deployments/prefect.yaml
 #
 # `options` are the command's flags, with _ for -. A model that costs money needs `live: true` and a `max_cost` in
 # dollars, which holds for each run. Times are in UTC unless a schedule has a `timezone`, such as Europe/Oslo.
@@ -11,6 +11,7 @@ pull: []  # the flows come with the metaevo package, so there is no code to fetc
 deployments:
   - name: inbox-sweep
     entrypoint: metaevo.flows.ingest.ingest_flow
+    work_pool: &pool {name: metaevo}  # `serve` needs none
     schedules: [{cron: "*/15 * * * *"}]
     parameters:
       program: &program "{{ $METAEVO_PROGRAM }}"
@@ -18,6 +19,7 @@ deployments:
 
   - name: nightly-forge
     entrypoint: metaevo.flows.forge.forge_all_flow
+    work_pool: *pool
     schedules: [{cron: "0 2 * * *"}]
     parameters:
       program: *program
@@ -25,6 +27,7 @@ deployments:
 
   - name: wave-check
     entrypoint: metaevo.flows.waves.waves_flow
+    work_pool: *pool
     schedules: [{cron: "0 6 * * *"}]
     triggers:
       - expect: [metaevo.research.added, metaevo.champion.promoted, metaevo.draft.approved]
@@ -35,6 +38,7 @@ deployments:
   # These three end Blocked on their schedules until the waves have passed.
   - name: factory
     entrypoint: metaevo.flows.factory.factory_flow
+    work_pool: *pool
     schedules: [{cron: "0 7 * * *"}]
     triggers:
       - expect: [metaevo.gate.opened]
@@ -44,6 +48,7 @@ deployments:
 
   - name: weekly-cross-synthesis
     entrypoint: metaevo.flows.synthesis.synthesis_flow
+    work_pool: *pool
     schedules: [{cron: "0 8 * * mon"}]
     parameters:
       program: *program
@@ -51,6 +56,7 @@ deployments:
 
   - name: export
     entrypoint: metaevo.flows.export.export_flow
+    work_pool: *pool
     schedules: [{cron: "0 9 * * mon"}]
     parameters:
       program: *program
@@ -59,21 +65,25 @@ deployments:
   # By hand: in the UI, choose Run, then Custom run.
   - name: intake
     entrypoint: metaevo.flows.ingest.intake_flow
+    work_pool: *pool
     parameters:
       program: *program
 
   - name: confirm
     entrypoint: metaevo.flows.ingest.confirm_flow
+    work_pool: *pool
     parameters:
       program: *program
       options: {all: false}
 
   - name: approve
     entrypoint: metaevo.flows.approve.approve_flow
+    work_pool: *pool
     parameters:
       program: *program
 
   - name: forge
     entrypoint: metaevo.flows.forge.forge_flow
+    work_pool: *pool
     parameters:
       program: *program

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
@@ -116,9 +117,14 @@ def _begin(program: Program) -> None:
     ours.setLevel(logging.INFO)
     ours.addHandler(_handler)
     logging.raiseExceptions = False  # a log line that the server missed is not worth a traceback
+    home = Home(program.state)
     if deployment.id:  # the process is the run's own, and began in some other folder
+        if Path.cwd() == home.folder:  # as those of `serve` do, whose terminal is not for a cancelled run's traceback
+            with (home.folder / "runs.log").open("a") as output:
+                os.dup2(output.fileno(), 1)
+                os.dup2(output.fileno(), 2)
         os.chdir(program.root)
-    _present.enter_context(Home(program.state).runs.holding(flow_run.id))
+    _present.enter_context(home.runs.holding(flow_run.id))
 
 
 def check_server() -> None:

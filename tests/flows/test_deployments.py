@@ -2,7 +2,7 @@ import pytest
 
 from metaevo.files.errors import BadInput
 from metaevo.flows.server import Home, environment
-from metaevo.overview.deployments import FILE
+from metaevo.overview.deployments import FILE, load_deployments
 from metaevo.overview.start import STARTER
 
 pytestmark = pytest.mark.xdist_group("prefect")
@@ -20,6 +20,7 @@ def test_a_program_without_the_file_gets_the_starters_schedules(program):
     prepared = prepare(program)
     scheduled = {"inbox-sweep", "nightly-forge", "wave-check", "weekly-cross-synthesis", "factory", "export"}
     assert {each.name for each in prepared if each.schedules} == scheduled
+    assert all(each.work_pool == {"name": "metaevo"} for each in load_deployments(program)), "`prefect deploy` needs it"
     assert {each.parameters["program"] for each in prepared} == {str(program.root)}
 
 
