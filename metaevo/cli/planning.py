@@ -1,18 +1,17 @@
 """backlog, priority and registry."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from metaevo.cli.app import FLAT, Common
-from metaevo.intake.collapse import CollapseOptions, collapse
 from metaevo.program import priorities
-from metaevo.program.agenda import AgendaOptions, View, agenda
+from metaevo.program.agenda import UNGATED, AgendaOptions, View, agenda
 from metaevo.program.backlog import export_tasks, import_tasks, set_state
-from metaevo.program.registry import add_cube, load_registry, render_registry
+from metaevo.program.registry import add_cube, current_registry, render_registry
 from metaevo.reports import planning as views
-from metaevo.reports.research import collapse_view
 
 backlog = App(name="backlog")
 priority = App(name="priority")
@@ -26,28 +25,38 @@ def show_backlog(
     options: Annotated[AgendaOptions | None, FLAT] = None,
     common: Common = Common(),
 ) -> None:
-    program, open_wave = common.open(), None
-    if view == "next":
-        from metaevo.waves.judge import current_wave
+    gc.disable()  # thousands of tasks are made and none is freed, so looking for garbage only takes time
+    try:
+        program, position = common.open(), UNGATED
+        if view == "next":
+            from metaevo.waves.judge import current_wave
 
-        open_wave = current_wave(program)
-    common.show(agenda(program, view, options or AgendaOptions(), open_wave), views.agenda_view)
+            position = current_wave(program)
+        common.show(agenda(program, view, options or AgendaOptions(), position), views.agenda_view)
+    finally:
+        gc.enable()
 
 
 @backlog.command(name="import")
-def import_(file: Path, /, *, common: Common = Common()) -> None:
+def import_(file: Annotated[Path, Parameter(help="The table or checklist.")], /, *, common: Common = Common()) -> None:
     """Copy the tasks of a CSV file, a spreadsheet or a Markdown checklist into backlog/."""
     common.show(import_tasks(common.open(), file), views.import_view)
 
 
 @backlog.command
-def export(file: Path, /, *, common: Common = Common()) -> None:
+def export(file: Annotated[Path, Parameter(help="The CSV file to write.")], /, *, common: Common = Common()) -> None:
     """Write every task to a CSV file."""
     common.show(export_tasks(common.open(), file), views.export_view)
 
 
 @backlog.command(name="set")
-def set_(state: str, task: str, /, *more: str, common: Common = Common()) -> None:
+def set_(
+    state: Annotated[str, Parameter(help="The new state.")],
+    task: Annotated[str, Parameter(help="A task's id.")],
+    /,
+    *more: Annotated[str, Parameter(help="More tasks' ids.")],
+    common: Common = Common(),
+) -> None:
     """Give tasks a state: proposed, todo, doing, blocked, done or dropped."""
     common.show(set_state(common.open(), [task, *more], state), views.state_view)
 
@@ -70,7 +79,9 @@ def set_priority(
 
 
 @priority.command
-def clear(name: str, /, *, common: Common = Common()) -> None:
+def clear(
+    name: Annotated[str, Parameter(help="A cube's id or name, or a task's id.")], /, *, common: Common = Common()
+) -> None:
     """Remove the override of a cube or a task, or decline a proposed one."""
     common.show(priorities.clear_override(common.open(), name), views.priorities_view)
 
@@ -85,17 +96,17 @@ def adopt(*, common: Common = Common()) -> None:
 
 @registry.default
 def show_registry(*, common: Common = Common()) -> None:
-    common.show(load_registry(common.open()), views.registry_view)
+    common.show(current_registry(common.open()), views.registry_view)
 
 
 @registry.command
 def add(
-    name: str,
+    name: Annotated[str, Parameter(help="The cube's name.")],
     /,
     *,
     scope: Annotated[str, Parameter(help="What belongs in it.")],
-    tier: int | None = None,
-    wave: int | None = None,
+    tier: Annotated[int | None, Parameter(help="Its tier. Within a wave, lower tiers go first.")] = None,
+    wave: Annotated[int | None, Parameter(help="The wave that its work belongs to.")] = None,
     common: Common = Common(),
 ) -> None:
     """Add a cube."""
@@ -113,12 +124,13 @@ def collapse_(
     common: Common = Common(),
 ) -> None:
     """Cluster loose candidates into proposed mega-cubes of 3 to 8."""
+    from metaevo.intake.collapse import CollapseOptions, collapse
+    from metaevo.reports.research import collapse_view
+
     common.show(collapse(common.open(), CollapseOptions(candidates=file, write=write)), collapse_view)
 
 
 @registry.command
 def render(*, common: Common = Common()) -> None:
     """Write registry/mega-cube-registry.md from cubes.yaml."""
-    program = common.open()
-    render_registry(program)
-    common.show(load_registry(program), views.rendered_view)
+    common.show(render_registry(common.open()), views.rendered_view)

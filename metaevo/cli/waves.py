@@ -77,7 +77,9 @@ def factory(*, options: Annotated[FactoryOptions | None, FLAT] = None, common: F
 
 
 @draft.command
-def check(cube: str | None = None, *, common: Common = Common()) -> int:
+def check(
+    cube: Annotated[str | None, Parameter(help="A cube's id or name.")] = None, *, common: Common = Common()
+) -> int:
     """Check one cube's draft, or all of them."""
     result = approval.check_drafts(common.open(), cube)
     common.show(result, factory_views.drafts_view)
@@ -86,7 +88,7 @@ def check(cube: str | None = None, *, common: Common = Common()) -> int:
 
 @draft.command(name="import")
 def import_(
-    folder: Path,
+    folder: Annotated[Path, Parameter(help="Its files' names say their stage: research, path, compound, plan.")],
     *,
     cube: Annotated[str, Parameter(help="The cube that it is about.")],
     replace: Annotated[bool, Parameter(help="Overwrite the cube's present draft.")] = False,

@@ -91,6 +91,7 @@ def _compound(evidence: Evidence) -> Iterator[str]:
     yield "## The six paths, ranked"
     yield "Paths that pass a test of applicability come first, then those that more sources support."
     verdicts = {letter: "answered by another" if theme.tests else "reference" for letter, theme in ranked}
+    verdicts |= {key: f"the test of {', '.join(of)}" for key, theme in ranked if (of := _tested_by(evidence, theme))}
     verdicts |= dict.fromkeys(chosen, "a task")
     rows = [
         f"| [{letter}]({PATHS[LETTERS.index(letter)]}) | {cited(theme.lead.text, [theme.lead.passage])} "
@@ -143,13 +144,18 @@ def _ranked(evidence: Evidence) -> list[tuple[str, Theme]]:
 
 
 def _chosen(evidence: Evidence) -> list[tuple[str, Theme]]:
-    """The applicable paths, but for a problem that another of them answers. Failing that, the best alone."""
+    """The applicable paths, but for another's problem or test. Failing that, the best alone."""
     ranked, chosen = _ranked(evidence), dict[str, tuple[str, Theme]]()
     answered = [theme.problem for theme in evidence.themes]
     for letter, theme in ranked:
-        if theme.tests and theme.lead not in answered:
+        if theme.tests and theme.lead not in answered and not _tested_by(evidence, theme):
             chosen.setdefault(_action(theme), (letter, theme))
     return list(chosen.values()) or ranked[:1]
+
+
+def _tested_by(evidence: Evidence, trial: Theme) -> list[str]:
+    """The applicable paths whose test this one is."""
+    return [letter for letter, theme in _ranked(evidence) if theme.tests and theme.trial == trial.lead]
 
 
 def _action(theme: Theme) -> str:

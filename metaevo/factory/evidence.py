@@ -29,6 +29,7 @@ _LEANS_BACK = re.compile(
     r"(?:it|its|this|that|these|those|they|but|so|and|then|also|both|neither|such|the same|\w+ \w+ \w+ therefore)\b",
     re.IGNORECASE,
 )
+_PRONOUN = re.compile(r"(?:it|they)\b", re.IGNORECASE)
 _TESTING = re.compile(r"\b(?:test|measure|compare|report|count|check|benchmark|audit|look for)\b", re.IGNORECASE)
 
 
@@ -41,7 +42,7 @@ class Statement(Record):
 
     text: str
     before: str
-    """The sentence before it, when it leans on that."""
+    """The sentence before it, when it leans on that, and that can stand first."""
     paragraph: str
     passage: str
     document: str
@@ -148,7 +149,7 @@ def _statements(passages: list[Passage], sources: list[Document], drawn: list[Fi
     return [
         Statement(
             text=text,
-            before=before if _LEANS_BACK.match(text) else "",
+            before=before if _LEANS_BACK.match(text) and not _PRONOUN.match(before) else "",
             paragraph=paragraph,
             passage=passage.id,
             document=passage.document,

@@ -137,7 +137,7 @@ def _queue(program: Program, options: FactoryOptions, method: Method, skipped: l
             else:
                 yield Progress(evidence=evidence, method=method, failures=begun.failures if begun else 0)
         elif begun is None:
-            skip(cube, "drafted", f"it has a draft in {place}. Delete that to have it written again")
+            skip(cube, "drafted", f"it has a draft in {place}. Approve that, or delete it to have it written again")
         elif begun.method == "model" != method and len(draft.files) < len(FILES):
             skip(cube, "model", f"a model began it. Pass --auxiliary-call-llm to go on, or delete {place}")
         else:

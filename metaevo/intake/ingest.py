@@ -17,8 +17,8 @@ from metaevo.intake.sources import Fetch, Gathered, Skipped
 from metaevo.intake.urgency import PriorityOptions, check_first, put_first
 from metaevo.models.chat import ModelOptions
 from metaevo.models.embeddings import embed
-from metaevo.program.backlog import Task
 from metaevo.program.priorities import Override, proposed_overrides
+from metaevo.program.task import Task
 
 if TYPE_CHECKING:
     from metaevo.intake.vectors import Embed

@@ -9,9 +9,10 @@ from metaevo.files.text import clip, digest
 from metaevo.home import Program
 from metaevo.intake.filing import Filing
 from metaevo.intake.findings import Finding, agreeing
-from metaevo.program.backlog import Task, proposed_tasks, written_ids
+from metaevo.program.backlog import proposed_tasks, written_ids
 from metaevo.program.priorities import Override, default_expiry, last_if_none, propose_overrides
 from metaevo.program.registry import CubeId, Registry
+from metaevo.program.task import Task
 
 AGREEING = 3
 """How many independent, unfitting documents it takes to propose a cube."""

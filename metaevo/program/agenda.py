@@ -6,7 +6,7 @@ import math
 import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -32,6 +32,19 @@ class AgendaOptions(Options):
     """How many tasks to print. --json has them all."""
 
 
+class Position(NamedTuple):
+    """Where the waves stand."""
+
+    wave: int | None = None
+    """The first that has not passed. With none, no wave holds work back."""
+    entered: bool = True
+    """Its entry criteria are met."""
+    waived: Sequence[str] = ()
+
+
+UNGATED = Position()
+
+
 class Group(Record):
     name: str
     tasks: list[str]
@@ -45,6 +58,9 @@ class Agenda(Record):
     groups: list[Group]
     limit: int
     open_wave: int | None = None
+    """For `next`: the first wave that has not passed."""
+    waived: list[str] = []
+    """For `next`: the criteria up to that wave that pass only by a waiver."""
     held: dict[str, int] = {}
     """For `next`: how many open tasks are left out, by cause."""
     first: dict[str, str] = {}
@@ -55,8 +71,7 @@ class Agenda(Record):
     """The open tasks that touch each contested target, and need to be reconciled."""
 
 
-def agenda(program: Program, view: View, options: AgendaOptions, open_wave: int | None = None) -> Agenda:
-    """`open_wave` is the first wave that has not passed, or None when no wave holds work back."""
+def agenda(program: Program, view: View, options: AgendaOptions, position: Position = UNGATED) -> Agenda:
     registry, everything = load_registry(program), load_tasks(program)
     wanted = None if options.cube is None else registry.find(options.cube).id
     lifted, overlaps = _lifted(everything, load_overrides(program)), _overlaps(everything)
@@ -71,7 +86,7 @@ def agenda(program: Program, view: View, options: AgendaOptions, open_wave: int 
     held: dict[str, int] = defaultdict(int)
     if view == "next":
         unfinished = {each.id for each in everything if not each.closed}
-        causes = [_held_by(each, unfinished, None if each.id in lifted else open_wave) for each in tasks]
+        causes = [_held_by(each, unfinished, UNGATED if each.id in lifted else position) for each in tasks]
         for cause in filter(None, causes):
             held[cause] += 1
         tasks = [each for each, cause in zip(tasks, causes, strict=True) if not cause]
@@ -89,7 +104,8 @@ def agenda(program: Program, view: View, options: AgendaOptions, open_wave: int 
             for name, group in groups.items()
         ],
         limit=options.limit,
-        open_wave=open_wave,
+        open_wave=position.wave,
+        waived=list(position.waived),
         held=held,
         first={key: override.reason for key, (_, override) in lifted.items() if key in listed},
         evidence={key: latest[task.suite] for key, task in listed.items() if task.suite in latest},
@@ -97,11 +113,14 @@ def agenda(program: Program, view: View, options: AgendaOptions, open_wave: int 
     )
 
 
-def _held_by(task: Task, unfinished: set[str], open_wave: int | None) -> str | None:
+def _held_by(task: Task, unfinished: set[str], position: Position) -> str | None:
     if task.closed or task.state == "blocked":
         return task.state
-    if open_wave is not None and (task.wave or 0) > open_wave:
-        return "in a later wave"
+    if position.wave is not None and task.wave is not None:
+        if task.wave > position.wave:
+            return "in a later wave"
+        if task.wave == position.wave and not position.entered:
+            return "waiting for their wave's entry criteria"
     return "waiting for another task" if unfinished.intersection(task.depends_on) else None
 
 
@@ -123,12 +142,20 @@ def _lifted(tasks: Sequence[Task], overrides: Sequence[Override]) -> dict[str, t
 
 
 def _overlaps(tasks: Sequence[Task]) -> dict[str, list[str]]:
+    """A task whose target is a folder touches every target in it."""
     touching = defaultdict(list)
     for task in tasks:
         if not task.closed:
             for target in {posixpath.normpath(target.replace("\\", "/")) for target in task.targets}:
                 touching[target].append(task.id)
-    return {target: ids for target, ids in sorted(touching.items()) if len(ids) > 1}
+    contested = {}
+    for target, ids in sorted(touching.items()):
+        folder, above = target, list[str]()
+        while folder := folder.rpartition("/")[0]:
+            above += touching.get(folder, ())
+        if len(together := list(dict.fromkeys(ids + above))) > 1:
+            contested[target] = together
+    return contested
 
 
 def _grouped(program: Program, view: View, tasks: list[Task], overlaps: dict[str, list[str]]) -> dict[str, list[Task]]:

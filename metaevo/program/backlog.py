@@ -9,8 +9,7 @@ from metaevo.files.errors import BadInput, did_you_mean, shown
 from metaevo.files.schema import Record
 from metaevo.home import Program
 from metaevo.program.registry import Registry, load_registry
-from metaevo.program.task import Task as Task
-from metaevo.program.task import parse_state
+from metaevo.program.task import Task, parse_state
 from metaevo.program.task_files import SUFFIXES, Placed, append_tasks, read_tasks, write_state, write_tasks
 from metaevo.store.records import Records
 
@@ -70,7 +69,10 @@ def load_tasks(program: Program) -> list[Task]:
     written = _by_id(_written(program, registry))
     proposed = [task for task in proposed_tasks(program).all() if task.id not in written]
     _check_dependencies(written, proposed)
-    tasks = [placed.task for placed in written.values()] + proposed
+    return _placed_by_cube([placed.task for placed in written.values()] + proposed, registry)
+
+
+def _placed_by_cube(tasks: list[Task], registry: Registry) -> list[Task]:
     cubes = {str(cube.id): cube for cube in registry.cubes}
     for task in tasks:
         if cube := cubes.get(str(task.cube)):
@@ -97,26 +99,37 @@ def _add(program: Program, incoming: Sequence[Placed], path: Path) -> Changed:
     with program.lock("backlog"):
         registry = load_registry(program)
         written = _by_id(_written(program, registry))
-        new = {name: placed for name, placed in _by_id(incoming).items() if name not in written}
+        proposed = {task.id: task for task in proposed_tasks(program).all()}
+        new = {
+            name: placed
+            for name, placed in _by_id(incoming).items()
+            if name not in written and not (name in proposed and _same(placed.task, proposed[name], registry))
+        }
         for task, source, line in incoming:
             if task.cube is not None:
                 registry.find(task.cube, source, line)
             if task.id in written and line:
-                _compare(Placed(task, source, line), written[task.id])
-        _check_dependencies(written | new, proposed_tasks(program).all())
+                _compare(Placed(task, source, line), written[task.id], registry)
+        _check_dependencies(written | new, list(proposed.values()))
         tasks = [placed.task for placed in new.values()]
         if tasks:
             append_tasks(path, tasks)
     return Changed(tasks=tasks, unchanged=len(incoming) - len(tasks), files=[shown(path)] if tasks else [])
 
 
-def _compare(imported: Placed, kept: Placed) -> None:
+def _same(one: Task, other: Task, registry: Registry) -> bool:
+    """An export spells out the wave and the tier that a task has from its cube."""
+    one, other = _placed_by_cube([one.model_copy(), other.model_copy()], registry)
+    return dict(one) == dict(other)
+
+
+def _compare(imported: Placed, kept: Placed, registry: Registry) -> None:
     """An imported task whose id is taken is the same task, or else it would be lost."""
     place = f"{shown(kept.path)}, line {kept.line}"
     if imported.task.title.casefold() != kept.task.title.casefold():
         problem = f'the id "{kept.task.id}" belongs to "{kept.task.title}" ({place})'
         raise BadInput(f"{problem}. Give one of them another id.", imported.path, imported.line)
-    if imported.task != kept.task:
+    if not _same(imported.task, kept.task, registry):
         log.warning('Task "%s" differs from the one in %s, which stays as it is.', kept.task.id, place)
 
 

@@ -15,7 +15,7 @@ from metaevo.files.text import digest, now, write_json
 from metaevo.files.yamls import error_at, read_yaml
 from metaevo.home import Program
 from metaevo.program.backlog import find_task, load_tasks
-from metaevo.program.registry import Cube, CubeId, load_registry
+from metaevo.program.registry import Cube, CubeId, current_registry, load_registry
 from metaevo.store.records import Records
 
 DEFAULT_DAYS = 30
@@ -117,7 +117,7 @@ def ordered_cubes(program: Program) -> list[Cube]:
         rank = first.index(cube.id) if cube.id in first else math.inf
         return rank, last_if_none(cube.wave), last_if_none(cube.tier), isinstance(cube.id, str), cube.id
 
-    return sorted(load_registry(program).cubes, key=place)
+    return sorted(current_registry(program).cubes, key=place)
 
 
 def default_expiry() -> date:

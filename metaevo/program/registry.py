@@ -14,6 +14,7 @@ from metaevo.files.schema import At, Written
 from metaevo.files.text import read_text, write_text
 from metaevo.files.yamls import edit_yaml, parse_yaml, read_yaml
 from metaevo.home import Program
+from metaevo.program.approvals import approvals
 
 CubeId = StrictInt | str
 Status = Literal["backfilled", "partial", "queued"]
@@ -100,6 +101,16 @@ def load_registry(program: Program) -> Registry:
     return read_yaml(path, Registry) if path.exists() else Registry()
 
 
+def current_registry(program: Program) -> Registry:
+    """The registry, in which a cube is backfilled and anchored to its draft for as long as that is approved."""
+    registry = load_registry(program)
+    approved = approvals(program).get_many([str(cube.id) for cube in registry.cubes])
+    for cube in registry.cubes:
+        if (approval := approved.get(str(cube.id))) and approval.holds(program):
+            cube.status, cube.anchors = "backfilled", list(dict.fromkeys([*cube.anchors, approval.folder]))
+    return registry
+
+
 def add_cubes(program: Program, cubes: Sequence[Cube]) -> Registry:
     """Append cubes to the file, which keeps its comments."""
 
@@ -110,10 +121,9 @@ def add_cubes(program: Program, cubes: Sequence[Cube]) -> Registry:
     path = registry_path(program)
     with program.lock("registry"):
         text = edit_yaml(read_text(path) if path.exists() else "", append)
-        registry = parse_yaml(text, Registry, path)
+        parse_yaml(text, Registry, path)
         write_text(path, text)
-    render_registry(program)
-    return registry
+    return render_registry(program)
 
 
 def add_cube(program: Program, name: str, scope: str, tier: int | None = None, wave: int | None = None) -> Registry:
@@ -126,11 +136,11 @@ def add_cube(program: Program, name: str, scope: str, tier: int | None = None, w
     return add_cubes(program, [Cube(id=registry.next_id(), name=name, scope=scope, tier=tier, wave=wave)])
 
 
-def render_registry(program: Program) -> Path:
+def render_registry(program: Program) -> Registry:
     """Write registry/mega-cube-registry.md."""
-    path = program.root / "registry" / "mega-cube-registry.md"
-    write_text(path, registry_markdown(load_registry(program)))
-    return path
+    registry = current_registry(program)
+    write_text(program.root / "registry" / "mega-cube-registry.md", registry_markdown(registry))
+    return registry
 
 
 def registry_markdown(registry: Registry) -> str:

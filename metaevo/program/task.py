@@ -26,9 +26,9 @@ class Task(Written):
     tier: int | None = Field(None, ge=0)
     """When missing, the cube's."""
     effort_hours: float | None = Field(None, ge=0)
-    targets: list[str] = []
+    targets: list[str] = Field(default_factory=list)
     """The files that it changes."""
-    depends_on: list[str] = []
+    depends_on: list[str] = Field(default_factory=list)
     source: str = ""
     state: State = "todo"
     suite: str | None = None
@@ -82,7 +82,6 @@ _NUMBER = r"(?:\d+(?:[.,]\d+)?|\.\d+)"
 _AMOUNT = rf"(?:{_NUMBER} ?(?:-|–|to) ?)?({_NUMBER}) ?([a-z]*)"
 
 
-@functools.cache
 def parse_effort(text: str, unit: str = "h") -> float:
     """Hours. A bare number is in `unit`, and a range counts as its upper end."""
     words = re.sub(r"^(~|≈|about|approx\.?) ?|\.$", "", " ".join(text.casefold().split()))
@@ -100,14 +99,12 @@ def parse_effort(text: str, unit: str = "h") -> float:
     return round(hours, 4)
 
 
-@functools.cache
 def parse_state(text: str) -> State:
     if column(text) not in _STATES:
         raise ValueError(f'"{text}" is not a state.{did_you_mean(text, _STATE_WORDS)}')
     return _STATES[column(text)]
 
 
-@functools.cache
 def _whole(text: str, field: str) -> int:
     if number := re.fullmatch(rf"(?:{field}|{field[0]})? ?(\d+)(?:[.,]0+)?(?: ?[:(] ?[^\W\d].*)?", text, re.I):
         return int(number[1])
@@ -119,7 +116,9 @@ def _items(value: object) -> list[str]:
     return list({name: None for part in parts if (name := str(part).strip().strip("`"))})
 
 
-def _value(field: str, heading: str, value: object) -> object:
+def _cell(field: str, heading: str, value: object) -> object:
+    if field != "title" and str(value).strip().casefold() in _BLANKS:
+        return None
     if field == "targets":
         return _items(value)
     if field == "depends_on":
@@ -132,6 +131,11 @@ def _value(field: str, heading: str, value: object) -> object:
     if field in ("wave", "tier", "support"):
         return _whole(text, field)
     return parse_state(text) if field == "state" else _plain_id(text) if field == "id" else text
+
+
+_REPEATED = {"cube", "wave", "tier", "effort_hours", "state", "suite", "support"}
+"""The fields with few distinct values, each of which is read once."""
+_repeated_cell = functools.lru_cache(4096)(_cell)
 
 
 def _plain_id(text: str) -> str:
@@ -151,8 +155,12 @@ def fields_of(cells: Mapping[str, Any]) -> dict[str, Any]:
         value = cells[heading]
         if value is None or value == "" or field in fields:
             continue
-        if field == "title" or str(value).strip().casefold() not in _BLANKS:
-            fields[field] = _value(field, heading, value)
+        if field in _REPEATED and isinstance(value, str):
+            value = _repeated_cell(field, heading, value)
+        else:
+            value = _cell(field, heading, value)
+        if value is not None:
+            fields[field] = value
     return fields
 
 

@@ -75,7 +75,7 @@ def _verdict(draft: DraftStatus) -> Iterator[Block]:
         if len(check.problems) > SHOWN:
             yield Text(f"And {len(check.problems) - SHOWN} more of that kind.", "bad")
     if draft.voided:
-        yield Text(f"It was edited after {draft.voided.by} approved it, so that approval is void.", "bad")
+        yield Text(f"Its text has changed since {draft.voided.by} approved it, so that approval is void.", "bad")
     if draft.approval:
         yield Text(f"Approved by {draft.approval.by} on {draft.approval.created:%Y-%m-%d}.", "good")
     elif draft.passed:

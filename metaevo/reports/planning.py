@@ -1,6 +1,7 @@
 """Views of the backlog, the priorities and the registry."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from metaevo.files.blocks import Block, Heading, Table, Text
 from metaevo.files.text import clip, plural
@@ -24,9 +25,13 @@ def agenda_view(agenda: Agenda) -> Iterator[Block]:
     contested = {key for ids in agenda.overlaps.values() for key in ids}
     groups = agenda.groups[: agenda.limit]
     each = agenda.limit if len(tasks) <= agenda.limit else agenda.limit // max(len(groups), 1)
+    if agenda.view == "overlaps":  # part of an overlap says nothing, so fewer are shown whole
+        before = accumulate((len(group.tasks) for group in groups), initial=0)
+        whole = [group for group, count in zip(groups, before, strict=False) if count < agenda.limit]
+        groups, each = agenda.groups if len(tasks) <= agenda.limit else whole, max(agenda.limit, 2)
     printed = set()
     for group in groups:
-        hours = f", {group.hours:,.4g} h" if 0 < group.hours < 1000 else f", {group.hours:,.0f} h" * bool(group.hours)
+        hours = f", {_duration(group.hours)}" if group.hours else ""
         yield Heading(f"{group.name}: {plural(len(group.tasks), 'task')}{hours}")
         rows = [_row(tasks[key], agenda, key in contested) for key in group.tasks[:each]]
         yield Table(["task", "what", "cube", "wave", "tier", "effort", "state", "notes"], rows)
@@ -37,11 +42,17 @@ def agenda_view(agenda: Agenda) -> Iterator[Block]:
         Text(f"{key} is evidenced by {what}", "good") for key, what in agenda.evidence.items() if key in printed
     )
     if agenda.view == "next" and agenda.open_wave is not None:
-        yield Text(f"Wave {agenda.open_wave} is open. To see what it needs: metaevo waves", "quiet")
+        yield Text(f"The program is at wave {agenda.open_wave}. To see where that stands: metaevo waves", "quiet")
+    if agenda.waived:
+        yield Text(f"WAIVED on the way: {', '.join(agenda.waived)}.", "bad")
     if agenda.held:
         yield Text(f"Left out: {', '.join(f'{count:,} {cause}' for cause, count in agenda.held.items())}.", "quiet")
     if contested & printed and agenda.view != "overlaps":
-        yield Text("Tasks marked reconcile touch the same file as another: metaevo backlog overlaps", "quiet")
+        yield Text("Tasks marked reconcile touch the same target as another: metaevo backlog overlaps", "quiet")
+
+
+def _duration(hours: float) -> str:
+    return f"{hours * 60:.0f} min" if hours < 1 else f"{hours:,.1f}".removesuffix(".0") + " h"
 
 
 def _row(task: Task, agenda: Agenda, contested: bool) -> list[object]:
@@ -51,7 +62,7 @@ def _row(task: Task, agenda: Agenda, contested: bool) -> list[object]:
         "reconcile": contested,
         "evidenced": task.id in agenda.evidence,
     }
-    effort = None if task.effort_hours is None else f"{round(task.effort_hours, 2):g} h"
+    effort = None if task.effort_hours is None else _duration(task.effort_hours)
     cells = [task.id, clip(task.title, 110), task.cube, task.wave, task.tier, effort, task.state]
     return [*("" if cell is None else cell for cell in cells), ", ".join(note for note, on in notes.items() if on)]
 

@@ -43,6 +43,12 @@ def ingest_view(result: IngestResult) -> Iterator[Block]:
         yield Text(f"{plural(len(result.refiled), 'document')} that waited can now be filed, and so they are.", "good")
     if any(each.decision == "review" for each in result.documents) and not result.dry_run:
         yield Text("To see and file the doubtful ones: metaevo confirm", "quiet")
+    if result.documents and not any(
+        each.cubes or each.cube is not None or each.duplicate_of for each in result.documents
+    ):
+        yield Text(
+            "The registry has no cubes yet. To propose some from the archive: metaevo registry collapse", "quiet"
+        )
     yield from _findings(result)
     yield from _overrides(result.overrides)
     if result.proposed_overrides:

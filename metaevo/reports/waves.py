@@ -1,6 +1,7 @@
 """Views of the waves, of people's word on them, and of the cross-synthesis that feeds them."""
 
 from collections.abc import Iterable, Iterator
+from textwrap import indent
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.text import clip, plural
@@ -22,7 +23,8 @@ def waves_board(result: WavesResult) -> Iterator[Block]:
 def waves_view(result: WavesResult) -> Iterator[Block]:
     """Every criterion with its evidence, and the next steps of the first wave that has any."""
     for wave in result.waves:
-        yield Heading(f"Wave {_title(wave)}: {wave.state}")
+        by_waiver = ", with a waiver" * any(each.waiver for each in wave.criteria)
+        yield Heading(f"Wave {_title(wave)}: {wave.state}{by_waiver}")
         if wave.targets and wave.state == "open":
             yield Text(f"Targets: {', '.join(wave.targets)}", "quiet")
         if wave.criteria:
@@ -58,7 +60,7 @@ def next_steps(unmet: list[CriterionVerdict]) -> Iterator[Block]:
     """A step that meets several criteria is given once, after them all."""
     for step in dict.fromkeys(each.next_step for each in unmet):
         yield from (Text(f"{each.id}: {each.evidence}", "bad") for each in unmet if each.next_step == step)
-        yield Code(f"  {step}", "sh")
+        yield Code(indent(step, "  "), "sh")
 
 
 def waivers(criteria: Iterable[CriterionVerdict]) -> Iterator[Block]:

@@ -1,20 +1,18 @@
 """From draft to approved cube. An approval holds for the exact text that was approved."""
 
-from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from metaevo.files.schema import Options, Record
-from metaevo.files.text import now, read_text, write_text
-from metaevo.files.yamls import edit_yaml
+from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.intake.passages import words_of
+from metaevo.program.approvals import Approval, approvals
 from metaevo.program.backlog import add_tasks, load_tasks
-from metaevo.program.registry import CubeId, load_registry, registry_path, render_registry
+from metaevo.program.registry import CubeId, load_registry, render_registry
 from metaevo.program.task import Task
-from metaevo.store.records import Records
 from metaevo.synthesis.checks import Check, check_draft
 from metaevo.synthesis.drafts import Draft, all_drafts, copy_in, find_draft
 
@@ -24,12 +22,6 @@ class ApproveOptions(Options):
     """The cube whose draft you have read."""
     by: str = Field(pattern=r"\S", kw_only=True)
     """Your name."""
-
-
-class Approval(Record):
-    digest: str
-    by: str
-    created: datetime
 
 
 class DraftStatus(Record):
@@ -61,17 +53,19 @@ class ApproveResult(Record):
 
 
 def approve(program: Program, options: ApproveOptions) -> ApproveResult:
-    """Accept a draft that passes every check: its tasks enter the backlog, and the registry points to it."""
+    """Accept a draft that passes every check: its tasks enter the backlog, and its cube counts as backfilled."""
     with program.lock("drafts"):
         draft = find_draft(program, options.cube)
         status = status_of(program, draft)
         if not status.passed:
             return ApproveResult(approved=False, draft=status)
         added = add_tasks(program, _tasks(program, draft))
-        _anchor(program, draft.cube.id, status.folder)
         if status.approval is None:
-            approval = Approval(digest=draft.digest, by=options.by.strip(), created=now())
-            _approvals(program).put(str(draft.cube.id), approval)
+            approval = Approval(
+                digest=draft.digest, by=options.by.strip(), created=now(), folder=status.folder, files=list(draft.files)
+            )
+            approvals(program).put(str(draft.cube.id), approval)
+        render_registry(program)
     return ApproveResult(approved=True, draft=status_of(program, draft), tasks=added.tasks)
 
 
@@ -87,7 +81,7 @@ def import_draft(program: Program, folder: Path, cube: str, *, replace: bool = F
 
 
 def status_of(program: Program, draft: Draft) -> DraftStatus:
-    checks, last = check_draft(program, draft), _approvals(program).get(str(draft.cube.id))
+    checks, last = check_draft(program, draft), approvals(program).get(str(draft.cube.id))
     holds = last is not None and last.digest == draft.digest
     folder = draft.folder.relative_to(program.root).as_posix()
     return DraftStatus(
@@ -104,10 +98,8 @@ def status_of(program: Program, draft: Draft) -> DraftStatus:
 
 def approved_drafts(program: Program) -> list[tuple[Draft, Approval]]:
     drafts = {str(draft.cube.id): draft for draft in all_drafts(program)}
-    approvals = _approvals(program).get_many(list(drafts))
-    return [
-        (draft, each) for key, draft in drafts.items() if (each := approvals.get(key)) and each.digest == draft.digest
-    ]
+    last = approvals(program).get_many(list(drafts))
+    return [(draft, each) for key, draft in drafts.items() if (each := last.get(key)) and each.digest == draft.digest]
 
 
 def _tasks(program: Program, draft: Draft) -> list[Task]:
@@ -122,22 +114,3 @@ def _tasks(program: Program, draft: Draft) -> list[Task]:
     for task in tasks:
         task.id, task.depends_on = ids[task.id], [ids.get(name, name) for name in task.depends_on]
     return list({task.id: task for task in tasks}.values())
-
-
-def _approvals(program: Program) -> Records[Approval]:
-    return program.records("approvals", Approval)
-
-
-def _anchor(program: Program, cube_id: CubeId, folder: str) -> None:
-    with program.lock("registry"):
-        registry, path = load_registry(program), registry_path(program)
-        cube = registry.find(cube_id)
-        if folder in cube.anchors and cube.status == "backfilled":
-            return
-
-        def change(data: Any) -> None:
-            entry = data["cubes"][registry.cubes.index(cube)]
-            entry["status"], entry["anchors"] = "backfilled", list(dict.fromkeys([*cube.anchors, folder]))
-
-        write_text(path, edit_yaml(read_text(path), change))
-    render_registry(program)

@@ -1,6 +1,7 @@
 """SFT rows in chat-messages JSON Lines, from approved cubes and from champions' good trajectories."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +14,17 @@ from metaevo.files.text import digest, write_text
 from metaevo.home import Program
 from metaevo.synthesis.approval import approved_drafts
 from metaevo.synthesis.checks import resolve
-from metaevo.synthesis.drafts import COMPOUND, PLAN, RESEARCH, body, citations, cite
+from metaevo.synthesis.drafts import COMPOUND, PLAN, RESEARCH, body, citations, cite, plain
 from metaevo.synthesis.quality import incoherence
 from metaevo.windtunnel.evidence import Trajectory, promotions, trajectories
 
 _ASKS = {
     RESEARCH: "Set out what the research says",
     COMPOUND: "Combine the possible paths into one architecture",
-    PLAN: "Write the master plan, with its tasks",
+    PLAN: "Write the master plan and its tasks",
 }
+_LABEL = re.compile(r"\A(# .*\n\n)\*((?:Extractive dossier|Model-written by).*)\*\n\n")
+"""How the factory says who wrote a file. That is provenance, and nothing for a model to learn to say."""
 
 
 class Selection(Options):
@@ -92,7 +95,10 @@ def _cube_rows(program: Program) -> Iterator[Row]:
             ask = f'{_ASKS.get(name, "Explore one path")} for "{cube.name}", citing these passages. {cube.question}'
             prompt = "\n\n".join([ask.strip(), *(f"{cite(each)} {passages[each].text}" for each in cited)])
             provenance = {"file": name, "digest": approval.digest, "approved_by": approval.by, "passages": cited}
-            yield _row(prompt, body(text), kind="cube", source=source, stratum=source, cube=cube.id, **provenance)
+            if label := _LABEL.match(body(text)):
+                provenance["label"] = plain(label[2])
+            answer = _LABEL.sub(r"\1", body(text))
+            yield _row(prompt, answer, kind="cube", source=source, stratum=source, cube=cube.id, **provenance)
 
 
 def _trajectory_rows(program: Program, min_score: float, dropped: Counter[str]) -> Iterator[Row]:

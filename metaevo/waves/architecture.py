@@ -16,6 +16,8 @@ from metaevo.synthesis.substrates import WAVES_FILE, Ownership, consumptions, lo
 from metaevo.waves.schema import ConsumesCriterion, OwnerCriterion, Wave
 from metaevo.waves.verdicts import Judged, edit_step
 
+MAX_STEPS = 10
+
 
 def judge_mapping(program: Program) -> Judged:
     outputs = list(_outputs(program))
@@ -118,5 +120,7 @@ def _consumer(program: Program, cube: str, plan: Draft | None, decided: dict[str
 
 
 def _first(unmet: list[Judged]) -> Judged:
+    """The first one's evidence, and a line for each step."""
     more = f" (and {len(unmet) - 1:,} more)" if len(unmet) > 1 else ""
-    return unmet[0]._replace(evidence=unmet[0].evidence + more)
+    steps = list(dict.fromkeys(each.next_step for each in unmet))[:MAX_STEPS]
+    return Judged(False, unmet[0].evidence + more, "\n".join(steps))

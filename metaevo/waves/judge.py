@@ -7,6 +7,7 @@ from metaevo.files.errors import MetaevoError
 from metaevo.files.schema import Options, Record
 from metaevo.files.text import clip, now
 from metaevo.home import Program
+from metaevo.program.agenda import Position
 from metaevo.program.priorities import adopt_proposals
 from metaevo.store.records import Records
 from metaevo.synthesis.substrates import WAVES_FILE
@@ -52,9 +53,14 @@ def judgement(program: Program) -> WavesResult:
     return result
 
 
-def current_wave(program: Program) -> int | None:
-    """The first wave that has not passed."""
-    return next((wave.id for wave in _in_order(program, thorough=False) if wave.state != "passed"), None)
+def current_wave(program: Program) -> Position:
+    """How far the waves have come, judging no more than it takes to know."""
+    waived: list[str] = []
+    for wave in _in_order(program, thorough=False):
+        waived += [f"{wave.id}/{each.id}" for each in wave.criteria if each.waiver]
+        if wave.state != "passed":
+            return Position(wave.id, wave.state == "open", waived)
+    return Position(waived=waived)
 
 
 def last_judgement(program: Program) -> WavesResult | None:

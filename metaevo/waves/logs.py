@@ -81,8 +81,7 @@ def judge_metric(program: Program, criterion: MetricCriterion, read: Read) -> Ju
         passed = passed and (low is None or mean >= low) and (high is None or mean <= high)
         limits = [f"{word} {limit:g}" for word, limit in (("at least", low), ("at most", high)) if limit is not None]
         evidence += f"; its mean is {mean:.4g} (needs {' and '.join(limits)})"
-    step = "" if passed else _mend(program, log, criterion.field, failing)
-    return Judged(passed, evidence + ". Try an input, then correct the run" * step.startswith("metaevo try"), step)
+    return Judged(passed, evidence, "" if passed else _mend(program, log, criterion.field, failing))
 
 
 def judge_export(program: Program, criterion: ExportCriterion, read: Read) -> Judged:
@@ -104,7 +103,9 @@ def judge_export(program: Program, criterion: ExportCriterion, read: Read) -> Ju
         passed = passed and bool(runs) and len(found) / len(runs) <= criterion.max_incoherent
         evidence += f"; {len(found):,} of {len(runs):,} {log.noun} are incoherent"
         evidence += f", most often: {max(sorted(set(found)), key=found.count)}" if found else ""
-    return Judged(passed, evidence, "" if passed else _feed(program, log))
+    if passed or log.stored or not runs:
+        return Judged(passed, evidence, "" if passed else _feed(program, log))
+    return Judged(False, evidence, _rename(log, ["input", "output"]) or _feed(program, log))
 
 
 def _read(program: Program, criterion: LogCriterion, wanted: list[str], read: Read) -> _Log:
@@ -209,12 +210,30 @@ def _feed(program: Program, log: _Log) -> str:
     return f"Have your loop write its runs to {log.source}, then: metaevo waves"
 
 
+def _rename(log: _Log, fields: list[str]) -> str:
+    """A field that no row has at all may be there under another name."""
+    columns = list(dict.fromkeys(key for row in log.rows for key in row))
+    names = {field: _column(log.fields.get(field, field)).partition(".")[0] for field in fields}
+    absent = [field for field, name in names.items() if not any(key.startswith(name) for key in columns)]
+    if not absent or not columns:
+        return ""
+    mapping = ", ".join(f"{field}: COLUMN" for field in absent)
+    return (
+        f"Log {' and '.join(f'`{field}`' for field in absent)}, or give the wave `fields: {{{mapping}}}` in "
+        f"registry/waves.yaml. {log.source} has: {clip(', '.join(columns), 120)}"
+    )
+
+
 def _mend(program: Program, log: _Log, field: str, failing: list[Row]) -> str:
     if log.source != OWN_LOOP:
-        return f"Mend `{log.fields.get(field, field)}` in what writes {log.source}, then: metaevo waves"
+        mend = f"Mend `{log.fields.get(field, field)}` in what writes {log.source}, then: metaevo waves"
+        return mend if log.stored else _rename(log, [field]) or mend
     if field not in ("outcome", "correction") or not failing:
         return _feed(program, log)
     row = min(failing, key=lambda row: (row["source"] != "try", row["outcome"] == "success", len(row["input"])))
     if row["source"] == "try":
         return f"metaevo correct {shlex.quote(row['id'])} --answer '{BLANK_ANSWER}'"
-    return f"metaevo try {shlex.quote(row['suite'])} --input {shlex.quote(clip(row['input'], 200))}"
+    return (
+        f"metaevo try {shlex.quote(row['suite'])} --input {shlex.quote(clip(row['input'], 200))}\n"
+        f"metaevo correct RUN --answer '{BLANK_ANSWER}'  # RUN is the id that try prints"
+    )

@@ -109,3 +109,8 @@ def test_the_embedding_step_can_be_replaced(program, cubes):
     seen = []
     ingest_with(program, IngestOptions(text="Refunds."), embed=lambda texts: seen.extend(texts) or embed(texts))
     assert seen.count("Refunds.") == 1
+
+
+def test_with_no_cubes_ingest_says_how_to_get_some(cli, write):
+    write("registry/cubes.yaml", "cubes: []")
+    assert "metaevo registry collapse" in cli("ingest", "--text", "Rank the passages again.", "--no-prefect").out

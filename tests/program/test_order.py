@@ -1,10 +1,12 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from metaevo.files.text import now
 from metaevo.home import Program
-from metaevo.program.agenda import AgendaOptions, agenda
+from metaevo.program.agenda import AgendaOptions, Position, agenda
 from metaevo.program.priorities import ordered_cubes
 from metaevo.program.registry import load_registry, registry_markdown
 from metaevo.windtunnel.evidence import Promotion, promotions
@@ -23,7 +25,7 @@ old,Old,2,1h,src/a.py,,done,
 @pytest.fixture
 def view(program, write):
     write("backlog/tasks.csv", TASKS)
-    return lambda name, wave=None: agenda(program, name, AgendaOptions(), wave)
+    return lambda name, wave=None: agenda(program, name, AgendaOptions(), Position(wave))
 
 
 def ids(result):
@@ -51,6 +53,41 @@ def test_the_command_asks_which_wave_is_open(view, write, cli):
     assert "price" not in cli("backlog", "next").out
     write("proof.txt", "here")
     assert "price" in cli("backlog", "next").out
+
+
+def test_next_waits_for_an_entry_gate_and_shows_a_waiver(view, write, cli):
+    gate = [{"id": "plan", "kind": "file", "path": "plan.txt"}]
+    proof = [{"id": "proof", "kind": "file", "path": "proof.txt"}]
+    write("registry/waves.yaml", {"waves": [{"id": 1, "entry": gate, "exit": proof}]})
+    assert cli("backlog", "next", "--json").json["tasks"] == []
+    cli("waive", "plan", "--by", "tester", "--reason", "Later")
+    shown = cli("backlog", "next").out
+    assert "Index" in shown and "WAIVED on the way: 1/plan" in shown
+    assert "open, with a waiver" in cli("waves", "--no-prefect").out
+
+
+def test_a_folder_overlaps_the_files_in_it(program, write):
+    write(
+        "backlog/tasks.csv", "id,title,targets\nall,A,src/\none,B,src/x/b.py\nnear,C,src2/b.py\nboth,D,lib; lib/a.py\n"
+    )
+    assert agenda(program, "overlaps", AgendaOptions()).overlaps == {"src/x/b.py": ["one", "all"]}
+
+
+def test_overlaps_are_shown_whole_however_many_there_are(write, cli):
+    write("backlog/tasks.csv", "id,title,targets\n" + "".join(f"T{n}x,A,f{n // 2}.py\n" for n in range(20)))
+    shown = cli("backlog", "overlaps", "--limit", 4).out
+    assert [n for n in range(20) if f"T{n}x" in shown] == [0, 1, 2, 3]
+
+
+def test_efforts_are_shown_as_people_say_them(write, cli):
+    write("backlog/tasks.csv", "title,effort\nA,10m\nB,1.5h\nC,2h\n")
+    shown = cli("backlog", "quick").out
+    assert all(text in shown for text in ("3 tasks, 3.7 h", "10 min", "1.5 h", " 2 h"))
+
+
+def test_the_backlog_commands_load_nothing_of_intake():
+    code = "import sys, metaevo.cli.planning; sys.exit(any('metaevo.intake' in name for name in sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_an_override_lifts_what_its_task_waits_for(view, cli):

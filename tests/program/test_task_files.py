@@ -3,8 +3,8 @@ import csv
 import pytest
 import xlsxwriter
 
-from metaevo.program.backlog import Task, add_tasks, load_tasks
-from metaevo.program.task import parse_effort
+from metaevo.program.backlog import add_tasks, load_tasks, proposed_tasks
+from metaevo.program.task import Task, parse_effort
 
 EFFORTS = {
     "2h": 2, "2": 2, "1.5 days": 12, "1,5 d": 12, "30 min": 0.5, "1h 30m": 1.5, "1h30": 1.5, "1:30": 1.5, "~3 Hrs.": 3,
@@ -121,3 +121,11 @@ def test_a_state_is_changed_in_the_tasks_own_file(program, write, cli, name, con
     path = write(f"backlog/{name}", content)
     cli("backlog", "set", "done", "T2")
     assert [task.state for task in load_tasks(program)] == ["todo", "done"] and "mine" in path.read_text()
+
+
+def test_an_export_that_is_imported_again_changes_nothing(program, write, cli):
+    write("backlog/tasks.csv", "id,title,cube,effort\nA,Index,2,10m\n")
+    proposed_tasks(program).put("r-1", Task(id="r-1", title="Retry", cube=10, state="proposed"))
+    cli("backlog", "export", "out.csv")
+    again = cli("backlog", "import", "out.csv", "--json")
+    assert (again.json["tasks"], again.json["unchanged"], again.err) == ([], 2, "")

@@ -1,8 +1,11 @@
+import json
+import shutil
+
 import pytest
 from factory.research import waves
 
 from metaevo.program.backlog import load_tasks
-from metaevo.program.registry import load_registry
+from metaevo.program.registry import current_registry
 
 pytestmark = pytest.mark.usefixtures("researched")
 PLAN = """---
@@ -39,7 +42,7 @@ def test_approval_fills_the_backlog_once_and_an_edit_voids_it(cli, program, by_h
     assert (first["title"], first["cube"]) == ("Retry an empty retrieval in the shop's assistant", 2)
     assert (second["effort_hours"], second["depends_on"]) == (8, [first["id"]])
     assert cli("approve", 2, "--by", "tester", "--json").json["tasks"] == []
-    assert load_registry(program).find(2).anchors == ["registry/drafts/cube-2"]
+    assert current_registry(program).find(2).anchors == ["registry/drafts/cube-2"]
     assert cli("export", "--no-prefect", "--json").json["rows"] == 9
     path = program.root / "registry/drafts/cube-2/stage1-path-c.md"
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
@@ -48,6 +51,32 @@ def test_approval_fills_the_backlog_once_and_an_edit_voids_it(cli, program, by_h
     assert "approval is void" in cli("draft", "check", 2).out
     assert cli("export", "--no-prefect", "--json").json["rows"] == 0
     assert (program.root / "exports/sft/train.jsonl").read_text() == ""
+
+
+def test_a_cube_is_backfilled_only_while_its_approval_holds(cli, program):
+    def status():
+        return cli("registry", "--json").json["cubes"][0]["status"]
+
+    cli("factory", "--no-prefect")
+    cli("approve", 1, "--by", "tester")
+    assert status() == "backfilled"
+    assert "backfilled" in (program.root / "registry/mega-cube-registry.md").read_text()
+    folder = program.root / "registry/drafts/cube-1"
+    (folder / "stage1-path-c.md").write_bytes(b"\0\x81")
+    assert status() == "queued"
+    shutil.rmtree(folder)
+    assert [draft["cube"] for draft in cli("factory", "--no-prefect", "--json").json["drafts"]] == [1]
+
+
+def test_a_drafts_label_is_provenance_and_no_part_of_the_answer(cli, program):
+    cli("factory", "--no-prefect")
+    cli("approve", 1, "--by", "tester")
+    cli("export", "--no-prefect", "--validation", 0)
+    rows = [json.loads(line) for line in (program.root / "exports/sft/train.jsonl").read_text().splitlines()]
+    assert len(rows) == 9
+    for row in rows:
+        assert row["provenance"]["label"].startswith("Extractive dossier")
+        assert "Extractive dossier" not in row["messages"][1]["content"]
 
 
 def test_a_task_that_intake_proposed_is_accepted_not_doubled(cli, program):

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -108,6 +109,19 @@ def test_the_next_step_for_a_missing_template_meets_it(judged, cli):
     assert judged(**template)["passed"]
 
 
+def test_a_log_with_names_of_its_own_is_pointed_to_fields(judged, write):
+    write("runs.jsonl", lines([{"prompt": "a", "response": "b", "result": "ok", "skills": None}]))
+    step = judged(kind="export", source="runs.jsonl")["next_step"]
+    assert "fields: {input: COLUMN, output: COLUMN}" in step and "prompt, response" in step
+    assert "fields: {outcome: COLUMN}" in judged(kind="metric", source="runs.jsonl", present="outcome")["next_step"]
+    assert judged(kind="metric", source="runs.jsonl", present="skills")["next_step"].startswith("Mend `skills`")
+
+
+def test_each_cube_that_is_lacking_gets_its_step(judged, write):
+    write("registry/cubes.yaml", "cubes: [{id: 1, name: Shop, wave: 1}, {id: 2, name: Till, wave: 1}]")
+    assert [line.split()[3] for line in judged(kind="consumes")["next_step"].splitlines()] == ["1", "2"]
+
+
 def test_tasks_of_the_wave(judged, cli, write):
     assert not judged(kind="tasks")["passed"]
     write("backlog/tasks.csv", "id,title,wave,state\nA,One,1,done\nB,Two,1,todo\nC,Three,2,todo\nD,Four,1,dropped\n")
@@ -142,6 +156,11 @@ def test_a_champion_counts_once_forged_and_only_in_its_epoch(judged, cli, write)
     assert not verdict["passed"] and verdict["next_step"].startswith("metaevo forge triage")
     cli("forge", "triage", "--no-prefect")
     assert judged(kind="champion", suite="triage")["passed"]
+    corrections = {"kind": "metric", "truthy": "correction", "min_count": 1}
+    try_, correct = (shlex.split(line, comments=True)[1:] for line in judged(**corrections)["next_step"].splitlines())
+    blanks = {"RUN": cli(*try_, "--json").json["id"], "THE RIGHT ANSWER": "c"}
+    cli(*(blanks.get(word, word) for word in correct))
+    assert judged(**corrections)["passed"]
     write("suites/triage/cases.csv", "input,expected\n" + "".join(f"q{n},c\n" for n in range(20)))
     assert "has changed since epoch" in judged(kind="champion", suite="triage")["evidence"]
 

@@ -37,7 +37,7 @@ def two_waves(write):
 def test_waves_pass_in_order_and_reopen(cli, write, program, two_waves):
     write("b", "done")
     assert states(cli) == ["open", "waiting", "waiting"]
-    assert current_wave(program) == 0
+    assert current_wave(program).wave == 0
     cli("waves", "--no-prefect", "--check", code=1)
     write("a", "done")
     assert states(cli) == ["passed", "passed", "open"]
