@@ -68,9 +68,9 @@ def _findings(result: IngestResult) -> Iterator[Block]:
         return
     yield Heading("Findings")
     reference = outlook.findings - outlook.applicable
-    yield Text(f"The archive has {outlook.applicable:,} that apply to the work and {reference:,} kept as reference.")
+    yield Text(f"In the archive: {outlook.applicable:,} applicable, {reference:,} kept as reference.")
     if outlook.extractive:
-        yield Text(f"{outlook.extractive:,} are extractive: chosen by their wording, with no auxiliary model.", "quiet")
+        yield Text(f"{outlook.extractive:,} extractive: chosen by wording, with no auxiliary model.", "quiet")
     for each in outlook.converging[:3]:
         yield Text(f"{len(each.findings)} independent sources reach the same finding:", "good")
         yield Table(["", ""], [[finding.passage, clip(finding.quotation, 200)] for finding in each.findings[:5]])
