@@ -111,20 +111,20 @@ def _running() -> Iterator[None]:
 
 
 def _begin(program: Program) -> None:
+    home = Home(program.state)
+    _present.enter_context(home.runs.holding(flow_run.id))
     if ui := _ui.get():
         log.info("Watch it at %s/runs/flow-run/%s", ui, flow_run.id, extra={"send_to_api": False})
     ours = logging.getLogger("metaevo")
     ours.setLevel(logging.INFO)
     ours.addHandler(_handler)
     logging.raiseExceptions = False  # a log line that the server missed is not worth a traceback
-    home = Home(program.state)
     if deployment.id:  # the process is the run's own, and began in some other folder
         if Path.cwd() == home.folder:  # as those of `serve` do, whose terminal is not for a cancelled run's traceback
             with (home.folder / "runs.log").open("a") as output:
                 os.dup2(output.fileno(), 1)
                 os.dup2(output.fileno(), 2)
         os.chdir(program.root)
-    _present.enter_context(home.runs.holding(flow_run.id))
 
 
 def check_server() -> None:
