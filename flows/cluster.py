@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from metaevo.files.errors import BadInput, NoEvidence
+from metaevo.files.errors import NoEvidence, missing_extra
 from metaevo.files.text import clip
 from metaevo.tasks.windtunnel import sent_batch_task
 from metaevo.windtunnel.rig import Done
@@ -23,7 +23,7 @@ def on_cluster(address: str, jobs: Sequence[Job]) -> Iterator[Iterator[Done]]:
         from distributed.client import FutureCancelledError
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
-        raise BadInput("`dask` in metaevo.yaml needs one more package. Run: pip install 'metaevo[dask]'") from None
+        raise missing_extra("`dask` in metaevo.yaml", "dask") from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS}) as runner:
         try:

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import M
 from metaevo.files.settings import Settings
-from metaevo.files.text import digest
+from metaevo.files.text import digest, present
 from metaevo.files.yamls import read_yaml
 from metaevo.store import Store
 from metaevo.store.records import Records
@@ -30,7 +30,7 @@ class Program:
             raise BadInput(f"no such folder. Make a program there with: metaevo init {root}", Path(root))
         self.state = self.root / ".metaevo"
         path = self.root / "metaevo.yaml"
-        self.settings = read_yaml(path, Settings) if path.exists() else Settings()
+        self.settings = read_yaml(path, Settings) if present(path) else Settings()
 
     @cached_property
     def store(self) -> Store:

@@ -8,8 +8,8 @@ from metaevo.advisor.runs import added_cases
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import Record
 from metaevo.files.text import unified_diff, write_text
-from metaevo.forge.standing import outdated
-from metaevo.forge.state import Session, find_session, save
+from metaevo.forge.standing import drifted, outdated
+from metaevo.forge.state import Session, find_session, save, sessions
 from metaevo.home import Program
 from metaevo.windtunnel.folders import session_name
 from metaevo.windtunnel.suite import ADDED_CASES, Suite, load_suite
@@ -24,6 +24,7 @@ class Pending(Record):
     decisions: list[str]
     unproven: str
     proposals: list[Proposal]
+    other_sessions: list[str]
     stale: bool
     """workflow.yaml has changed since the advice was given."""
 
@@ -45,6 +46,7 @@ def pending(program: Program, suite_name: str, session: str | None = None) -> Pe
         decisions=[],
         unproven="",
         proposals=[each for each in advice.proposals if not each.applied] if advice else [],
+        other_sessions=[each.name for each in sessions(program).all() if each.suite == suite.name and each != found],
         stale=advice is not None and advice.workflow_digest != document.digest,
     )
     if found and not outdated(found, suite):
@@ -73,6 +75,7 @@ def apply_champion(program: Program, suite_name: str, session: str | None = None
             raise BadInput("it has changed since the forge ran. Forge again, from the edit.", suite.workflow_path)
         if unproven and not found.unproven:
             raise BadInput(f"{suite.name} has no unproven winner.")
+        changed = drifted(found, suite)
         chosen = found.generations[found.unproven.generation] if unproven and found.unproven else found.champion
         diff = _write(
             suite,
@@ -84,8 +87,9 @@ def apply_champion(program: Program, suite_name: str, session: str | None = None
             save(program, found)
     failing = [gate.id for gate in found.gates or [] if gate.severity == "HARD" and not gate.passed]
     warning = f"It still fails {', '.join(failing)}." if failing else ""
+    warning += f" Its evidence is older than a change of {', '.join(changed)}: forge again." if changed else ""
     warning = "It is unproven: the next forge starts from it, and no promotion is recorded." if unproven else warning
-    return Applied(suite=suite.name, what=str(chosen), diff=diff, warning=warning)
+    return Applied(suite=suite.name, what=str(chosen), diff=diff, warning=warning.strip())
 
 
 def apply_proposals(program: Program, suite_name: str, ids: Sequence[str]) -> Applied:

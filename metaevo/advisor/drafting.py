@@ -139,6 +139,7 @@ class Advisor:
         suite = self.tunnel.suite
         have = {(input_key(case.text), answer) for case in suite.cases for answer in case.expected}
         runs = [run for run in self.seen.runs if run.correction and (input_key(run.text), run.correction) not in have]
+        runs = list({input_key(run.text): run for run in runs}.values())
         cases = [NewCase(input=run.input, expected=run.correction or "") for run in runs]
         if cases:
             before = added_cases(suite)

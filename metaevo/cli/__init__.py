@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -41,6 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if "--json" in arguments:
             print(json.dumps({"error": str(error), "exit_code": error.exit_code}))
         return error.exit_code
+    except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except KeyboardInterrupt:
         print("Stopped. What was finished is kept, and the same command goes on from there.", file=sys.stderr)
         return 130

@@ -1,5 +1,6 @@
 """Tables as people save them: CSV, TSV, xlsx, JSON, JSON Lines, YAML and Parquet."""
 
+import collections
 import csv
 import functools
 import io
@@ -11,11 +12,12 @@ from typing import Any, NamedTuple
 
 from metaevo.files.errors import BadInput
 from metaevo.files.text import MEGABYTE, read_bytes, read_text, write_text
+from metaevo.files.workbooks import sheets
 from metaevo.files.yamls import item_lines, load_json, load_yaml
 
 MAX_ROWS = 1_000_000
 MAX_BYTES = 500 * MEGABYTE
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
 _HEADER_WITHIN = 30
 _Grid = Iterable[tuple[int, list[str]]]
 
@@ -39,7 +41,7 @@ def read_table(path: Path, known: Collection[str] = ()) -> list[Row]:
         raise BadInput(f"not a kind of table that metaevo reads. Use one of {' '.join(SUFFIXES)}.", path)
     if suffix in (".csv", ".tsv", ".txt"):
         rows = _under_header(_delimited(path, names), names, path)
-    elif suffix in (".xlsx", ".xls", ".ods"):
+    elif suffix == ".xlsx":
         rows = _under_header(_sheet(path, names), names, path)
     else:
         rows = (_row(line, item, path) for line, item in _items(path) if item)
@@ -78,12 +80,10 @@ def _header(grid: _Grid, names: set[str]) -> tuple[tuple[int, int], int]:
 
 def _delimited(path: Path, names: set[str]) -> _Grid:
     text = read_text(path, MAX_BYTES)
-    if '"' not in text and len(re.findall(r"\n(?=.)", text)) > MAX_ROWS + _HEADER_WITHIN:
-        raise _too_long(path)
     csv.field_size_limit(MAX_BYTES)
 
-    def split(part: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(io.StringIO(part), delimiter=separator, skipinitialspace=True, strict=strict)
+    def split(part: str, separator: str, **how: Any) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(io.StringIO(part), delimiter=separator, skipinitialspace=True, **how)
         line = 1
         try:
             for cells in reader:
@@ -93,21 +93,26 @@ def _delimited(path: Path, names: set[str]) -> _Grid:
             raise BadInput(f'a quote is out of place ({error}). Write "" for a quote in a cell.', path, line) from None
 
     text = re.sub(r'\A"?sep=."?\n', "\n", text)
-    separator = max(",\t;|", key=lambda each: _header(split(text[:100_000], each, False), names)[0])
-    return split(text, separator, strict=separator != "\t")
+    separator = max(",\t;|", key=lambda each: _header(split(text[:100_000], each), names)[0])
+    if text.count("\n") > MAX_ROWS:  # count before building anything
+        rows = filter(any, csv.reader(io.StringIO(text), delimiter=separator))
+        if next(itertools.islice(rows, MAX_ROWS + 1, None), None):
+            raise _too_long(path)
+    if separator == "\t":
+        try:
+            collections.deque(split(text, separator, strict=True), 0)
+        except BadInput:  # not a spreadsheet's TSV, but the plain kind, in which a quote is only a character
+            return split(text, separator, quoting=csv.QUOTE_NONE)
+    return split(text, separator, strict=True)
 
 
 def _sheet(path: Path, names: set[str]) -> _Grid:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(read_bytes(path, MAX_BYTES))
-        sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names]
-        frames = [sheet.to_polars() for sheet in sheets if sheet.visible == "visible"]
-    except fastexcel.FastExcelError as error:
-        raise BadInput(f"cannot be opened as a spreadsheet: {str(error).splitlines()[0]}.", path) from None
-    grids = [[(n, [cell or "" for cell in row]) for n, row in enumerate(frame.iter_rows(), 1)] for frame in frames]
-    return max(grids, key=lambda grid: _header(grid, names)[0], default=[])
+    grids = sheets(read_bytes(path, MAX_BYTES), path, MAX_ROWS + _HEADER_WITHIN + 1)
+    fits = {title: _header(grid, names)[0] for title, grid in grids.items()}
+    best = [title for title, fit in fits.items() if fit[0] == max(fits.values())[0]]
+    if len(best) > 1 and fits[best[0]][0]:
+        raise BadInput(f'the sheets "{best[0]}" and "{best[1]}" both have these columns. Join them, or hide one.', path)
+    return grids[max(fits, key=fits.__getitem__)] if fits else []
 
 
 def _under_header(grid: _Grid, names: set[str], path: Path) -> Iterator[Row]:

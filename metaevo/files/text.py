@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import json
+import re
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
@@ -46,6 +47,20 @@ def decode(data: bytes, path: Path | None = None) -> str:
 
 def read_text(path: Path, limit: int = 50 * MEGABYTE) -> str:
     return decode(read_bytes(path, limit), path)
+
+
+def present(path: Path) -> bool:
+    """For a file that may be absent. One whose name is nearly right is an error, lest it be passed over."""
+    if path.exists() or path.is_symlink():
+        return True
+    for other in sorted(path.parent.iterdir()) if path.parent.is_dir() else ():
+        if _spelling(other.name) == _spelling(path.name):
+            raise BadInput(f"this file would not be read. Name it {path.name}.", other)
+    return False
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[-_ ]|s(?=\.)|\.txt$", "", name.casefold()).replace(".yml", ".yaml")
 
 
 def write_text(path: Path, text: str) -> None:

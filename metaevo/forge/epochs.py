@@ -13,7 +13,8 @@ def contract(rig: Rig) -> dict[str, str]:
     auxiliary = harness.models.auxiliary
     faults = [suite.file.injections, suite.file.forbidden_tools]
     return {
-        "cases": digest([(case.key, case.group, case.held_out, case.pinned) for case in suite.cases]),
+        "cases": digest([(case.key, case.group, case.pinned) for case in suite.cases]),
+        "holdout": digest(suite.file.holdout),
         "corpus": suite.corpus_id,
         "scorer": rig.scoring.identity,
         "gates": digest(suite.rules.model_dump()),

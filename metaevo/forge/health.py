@@ -7,7 +7,7 @@ import numpy as np
 from metaevo.files.schema import Record
 from metaevo.files.text import plural
 from metaevo.forge.options import HealthOptions
-from metaevo.forge.promotion import alpha_of, holdout_groups, next_test
+from metaevo.forge.promotion import alpha_of, exposure, holdout_groups, next_test
 from metaevo.forge.proposers.tuning import knobs, patch_of
 from metaevo.forge.standing import champion_of
 from metaevo.forge.state import find_session
@@ -72,7 +72,7 @@ def health(program: Program, options: HealthOptions, dispatch: Dispatch = in_thr
         _check(
             "noise", noise < _NOISY, f"Run again, the champion changes in {noise:.0%} of units", "Add replications."
         ),
-        _budget(test, len(reveals(program).all(f"{suite.name}/"))),
+        _budget(test, len(reveals(program).all(f"{suite.name}/")), exposure(suite)),
         _check(
             "power", gain < _COARSE, f"The holdout can detect a gain of about {gain:.2f}", "Add cases, or use --grid."
         ),
@@ -107,10 +107,13 @@ def _about_knobs(dead: list[str], knobs: int) -> str:
     return "Every knob has an effect" if knobs else "There is no list or range under `tune`"
 
 
-def _budget(test: int, revealed: int) -> Check:
+def _budget(test: int, revealed: int, exposed: str) -> Check:
     finding = f"{stats.ALPHA / test:.4f} of the holdout's α is left, and the next test spends {alpha_of(test):.4f}"
     finding += f"; its cases were revealed {plural(revealed, 'time')}" if revealed else ""
-    return _check("budget", test <= 3 and not revealed, finding, "Add cases until the holdout is half new.")
+    finding += f"; {exposed}" if exposed else ""
+    return _check(
+        "budget", test <= 3 and not revealed and not exposed, finding, "Add cases until the holdout is half new."
+    )
 
 
 def _variants(champion: Workflow) -> Iterator[tuple[str, list[Workflow]]]:

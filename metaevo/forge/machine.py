@@ -16,7 +16,7 @@ from metaevo.forge import epochs, package
 from metaevo.forge.journal import Journal, held_out_gain, summed_up
 from metaevo.forge.options import ForgeOptions
 from metaevo.forge.population import Breeder, Population, mend
-from metaevo.forge.promotion import alpha_of, holdout_groups, next_test
+from metaevo.forge.promotion import alpha_of, exposure, holdout_groups, next_test, note_share
 from metaevo.forge.race import Claim, Runner, race
 from metaevo.forge.result import ForgeResult, Stop
 from metaevo.forge.selection import Selection
@@ -118,7 +118,11 @@ class Machine:
         self.detectable = stats.detectable_gain(tested, alpha_of(next_test(suite)))
         sizes = f"{len(suite.search)} search and {len(suite.holdout)} holdout cases, "
         sizes += plural(len(tunnel.points), "sweep point")
-        self.journal.note("A", f"{epoch}; {sizes}; can detect a gain of about {self.detectable:.2f}")
+        power = (
+            f"can detect a gain of about {self.detectable:.2f}" if self.detectable < 1 else "too few to prove any gain"
+        )
+        self.journal.note("A", "; ".join(filter(None, (epoch, sizes, power, exposure(suite)))))
+        note_share(suite)
         for patch in mends:
             self.journal.note("F", f"workflow.yaml fails the audit ({patch.condition}): {patch}")
         save(tunnel.program, session)
@@ -185,12 +189,16 @@ class Machine:
         """E: decide, and learn. Returns the workflow to patch and its failed HARD gates, if there is one."""
         session, before = self.session, self.session.champion
         # Whatever ran earlier in this epoch may have shaped the grid, so it counts among the fixed candidates.
-        fixed = len(runners) + len(session.tried() - {before.workflow.id}) if self.options.grid else 0
+        candidates = session.tried() | {runner.generation.workflow.id for runner in runners}
+        fixed = len(candidates - {before.workflow.id}) if self.options.grid else 0
+        measured = self.tunnel.results(before.workflow)
         selection = Selection(self.tunnel, session, self.label, self.options.scheduled)
         played.trials.append(trial := selection.conclude(population, runners, fixed))
         self.journal.note("E", trial.summary)
         if trial.decision == "promoted":
             self._judge_champion(before)
+        elif self.tunnel.results(before.workflow) is not measured:  # its cached crashes did not hold
+            self._judge_champion(None)
         elif selection.blocked:
             self.journal.evidence(*selection.blocked)
         if failing := failed_hard(session.gates or []):

@@ -84,12 +84,12 @@ class Breeder:
         if len(grid) > MAX_GRID:
             raise BadInput(f"--grid takes at most {MAX_GRID} combinations. Narrow `tune`.", self.suite.workflow_path)
         patches = [tuning.patch_of(edits).model_copy(update={"proposer": "grid"}) for edits in grid]
-        return self._fill([((champion, patch) for patch in patches)], MAX_GRID)
+        return self._fill([((champion, patch) for patch in patches)], MAX_GRID, again=True)
 
-    def _fill(self, streams: list[Offers], size: int) -> Population:
+    def _fill(self, streams: list[Offers], size: int, again: bool = False) -> Population:
         """One challenger from each stream in turn. A refused proposal is replaced, a bounded number of times."""
         found, session = Population(), self.session
-        seen = session.tried() | {session.champion.workflow.id}
+        seen = (set() if again else session.tried()) | {session.champion.workflow.id}
         accepted = [self._accepted(itertools.islice(stream, _MAX_DRAWS), seen, found) for stream in streams]
         for parent, patch, workflow in itertools.islice(_in_turn(accepted), size):
             name = f"g{session.born + len(found.challengers)}"
@@ -107,7 +107,8 @@ class Breeder:
                 patch, workflow = self._vetted(parent.workflow, patch, seen)
             except Refused as why:
                 if isinstance(patch, Refused) or patch.proposer not in BUILT_IN or patch.proposer == "reflection":
-                    found.refused.append(str(why) if why is patch else f"{clip(str(patch))}: {why}")
+                    reason = str(why) if why is patch else f"{clip(str(patch))}: {why}"
+                    found.refused += [reason] if reason not in found.refused else []
                 continue
             if workflow.id not in seen:
                 seen.add(workflow.id)
@@ -119,6 +120,8 @@ class Breeder:
             raise Refused("--patch-mode minimal changes parameters only")
         if mode != "aggressive" and len(patch.edits) > 1 and patch.proposer not in ("combine", "tuning", "grid"):
             raise Refused("several changes at once need --patch-mode aggressive")
+        if any(edit in self.session.taken_back for edit in patch.edits):
+            raise Refused("a person rolled that change back")
         workflow = apply(parent, patch)
         if workflow.id in seen:
             return patch, workflow

@@ -31,6 +31,8 @@ class Ledger(Record):
     inputs: list[str] = []
     """The holdout when the count began: the lowest hashes of its inputs, which are a fair sample."""
     verdicts: dict[str, Verdict] = {}
+    smallest_share: float = 1.0
+    """The smallest `holdout` that a forge has run with. Beyond it, proposers have seen the cases."""
 
     def next_test(self, suite: Suite) -> int:
         """The k of the next test. A holdout that is half new begins the count again."""
@@ -49,6 +51,22 @@ def _ledgers(suite: Suite) -> Records[Ledger]:
 
 def next_test(suite: Suite) -> int:
     return (_ledgers(suite).get(suite.name) or Ledger()).next_test(suite)
+
+
+def exposure(suite: Suite) -> str:
+    """A warning, if cases that are now held out were once searched."""
+    share = (_ledgers(suite).get(suite.name) or Ledger()).smallest_share
+    seen = f"a forge ran with holdout {share:g}, so some cases that are now held out have been searched"
+    return seen if share < suite.file.holdout else ""
+
+
+def note_share(suite: Suite) -> None:
+    def lower(ledger: Ledger | None) -> Ledger:
+        ledger = ledger or Ledger()
+        ledger.smallest_share = min(ledger.smallest_share, suite.file.holdout)
+        return ledger
+
+    _ledgers(suite).update(suite.name, lower)
 
 
 def holdout_groups(suite: Suite) -> int:
@@ -91,14 +109,16 @@ class Contest:
         tunnel, suite = self.tunnel, self.tunnel.suite
         cases = tunnel.everything if fixed else suite.holdout
         workflows = [self.champion, self.challenger, *([self.anchor] if claim.finding != "better" else [])]
-        tunnel.measure(workflows, cases, f"{self.label} · holdout")
-        lost, pins = self.lost_gates(tunnel.everything), self.lost_pins(tunnel.everything)
         key = digest(
             [tunnel.rig.prefix(each) for each in workflows],
             [(case.key, case.group, case.held_out, case.pinned) for case in suite.cases],
             [[point.key for point in tunnel.points], tunnel.rig.replications, suite.rules.model_dump()],
             [claim.finding, claim.gate and claim.gate.id, fixed],
         )
+        if key not in (_ledgers(suite).get(suite.name) or Ledger()).verdicts:
+            tunnel.refresh_if_mended(self.champion, f"{self.label} · champion")
+        tunnel.measure(workflows, cases, f"{self.label} · holdout")
+        lost, pins = self.lost_gates(tunnel.everything), self.lost_pins(tunnel.everything)
 
         def spend(ledger: Ledger | None) -> Ledger:
             ledger = ledger or Ledger()

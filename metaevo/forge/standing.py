@@ -22,6 +22,7 @@ class Standing(Record):
 
 class Rollback(Record):
     suite: str
+    session: str
     undone: str
     champion: str
     diff: str
@@ -53,15 +54,21 @@ def standing(program: Program, suite_name: str) -> Standing:
     return max(found, key=lambda each: each.passed, default=never)
 
 
+def drifted(session: Session, suite: Suite) -> list[str]:
+    """What has changed since the session's evidence was gathered."""
+    if session.options is None:
+        return []
+    options = session.options.model_copy(update={"suite": str(suite.folder)})
+    return epochs.drift(session, epochs.contract(Rig(suite.program, options)))
+
+
 def _standing(session: Session, suite: Suite) -> Standing:
     champion = f"{suite.name}'s champion {session.champion.id}"
     if session.gates is None or session.options is None:
         problem = f"{champion} has not been measured in epoch {session.epoch}"
     elif outdated(session, suite):
         problem = f"{suite.name}'s workflow.yaml has been edited since it was forged"
-    elif changed := epochs.drift(
-        session, epochs.contract(Rig(suite.program, session.options.model_copy(update={"suite": str(suite.folder)})))
-    ):
+    elif changed := drifted(session, suite):
         problem = f"{suite.name} has changed since epoch {session.epoch}: {', '.join(changed)}"
     elif failing := failed_hard(session.gates):
         problem = f"{champion} fails {failing[0].id}: {failing[0].evidence}"
@@ -82,10 +89,14 @@ def rollback(program: Program, suite_name: str, session: str | None = None) -> R
         found.reigns[-1].rolled_back = True
         found.gates = found.unproven = None
         found.written = undone.workflow.id if applied else found.written
-        for lesson in found.lessons.values():
-            if undone.patch and lesson.fix in undone.patch.edits:
-                lesson.outcome, lesson.evidence = "hurt", "a person rolled it back"
         save(program, found)
         package.withdraw(session_folder(program, found.name))
     change = diff(undone.workflow, found.champion.workflow)
-    return Rollback(suite=suite.name, undone=str(undone), champion=found.champion.id, diff=change, applied=applied)
+    return Rollback(
+        suite=suite.name,
+        session=found.name,
+        undone=str(undone),
+        champion=found.champion.id,
+        diff=change,
+        applied=applied,
+    )

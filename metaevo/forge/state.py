@@ -170,6 +170,11 @@ class Session(Record):
         firm = [reign for reign in self.reigns if reign.verdict is None or reign.verdict.finding == "better"]
         return self.generations[firm[-1].generation]
 
+    @property
+    def taken_back(self) -> list[Edit]:
+        patches = (self.generations[reign.generation].patch for reign in self.lineage if reign.rolled_back)
+        return [edit for patch in patches if patch for edit in patch.edits]
+
     def tried(self) -> set[str]:
         """The workflows that have run in this epoch."""
         return {each.workflow.id for each in self.generations.values() if each.epoch == self.epoch}

@@ -35,6 +35,8 @@ class Request(Record):
     max_tokens: int | None = None
     temperature: float | None = None
     stop: list[str] = []
+    extra: dict[str, Any] = {}
+    """More keys for the request's body. Only OpenAI-compatible servers are sent them."""
 
 
 class Reply(Record):
@@ -118,7 +120,7 @@ def extract_json(text: str) -> Any:
 
 def without_thinking(text: str) -> str:
     """Drop <think> parts, also one that was cut off, and one whose opening tag the chat template supplied."""
-    answer = re.sub(r"<think>.*?(</think>|\Z)", "", text, flags=re.DOTALL).rpartition("</think>")[2]
+    answer = re.sub(r"<(think|thinking)>.*?(</\1>|\Z)", "", text, flags=re.DOTALL).rpartition("</think>")[2]
     return text if answer == text else answer.strip()
 
 

@@ -31,6 +31,7 @@ _TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|exceeds
 class HostedModel:
     def __init__(self, name: str, entry: ModelEntry) -> None:
         self.name, self._variable = name, key_variable(name, entry)
+        self._takes_extra = entry.provider == "openai"
         self._url = entry.base_url or URLS[entry.provider]
         self._key = os.environ[self._variable].strip() if self._variable else "none"
         try:
@@ -41,6 +42,8 @@ class HostedModel:
     async def send(self, request: Request, seed: int, timeout: float) -> Reply:
         messages = wire.messages(request)
         settings = wire.settings(request, timeout)
+        if request.extra and self._takes_extra:
+            settings["extra_body"] = request.extra
         parameters = wire.parameters(request, self._model)
         started = time.perf_counter()
         try:

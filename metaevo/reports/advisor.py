@@ -81,6 +81,8 @@ def pending_view(result: Pending) -> Iterator[Block]:
         yield Text("workflow.yaml has changed since this advice was given.", "bad")
     if not any(diff for _, diff in changes):
         yield Text("There is nothing to apply.")
+    if result.other_sessions:
+        yield Text(f"This suite has other sessions, for --session: {', '.join(result.other_sessions)}.", "quiet")
 
 
 def applied_view(result: Applied) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from metaevo.windtunnel.report import Failing
-from metaevo.windtunnel.rig import UNITS
+from metaevo.windtunnel.rig import UNITS, unit_key
 from metaevo.windtunnel.session_files import Evidence
 from metaevo.windtunnel.suite import Suite
 from metaevo.windtunnel.units import Unit
@@ -27,7 +27,7 @@ def examples(suite: Suite, evidence: Evidence, reveal: bool) -> dict[str, list[E
     places = itertools.islice(itertools.product(cases, spec.points, range(spec.replications)), _MAX_UNITS)
     found: dict[tuple[str, bool], dict[str, Failing]] = defaultdict(dict)
     while evidence.report.clusters and (batch := list(itertools.islice(places, _BATCH))):
-        keys = [f"{spec.unit_prefix}/{case.key}{'h' if case.held_out else 's'}/{at.key}/{n}" for case, at, n in batch]
+        keys = [unit_key(spec.unit_prefix, *place) for place in batch]
         units = records.get_many(keys)
         for (case, point, replication), unit in zip(batch, map(units.get, keys), strict=True):
             if unit and unit.cause and len(kept := found[unit.cause, case.held_out]) < _PER_SIDE:

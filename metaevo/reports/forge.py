@@ -32,6 +32,7 @@ def forge_summary(result: ForgeResult) -> Iterator[Block]:
     if result.stop_reason in ("exhausted", "consecutive_rejections", "wall_clock"):
         yield Text(f"Stopped: {result.stop_detail}")
     if result.diff:
+        yield Text("From workflow.yaml to the champion:", "quiet")
         yield Code("\n".join(line for line in result.diff.splitlines()[2:] if line[0] != "@"), "diff")
     elif not promotions:
         yield Text("Nothing was promoted: workflow.yaml is still the champion.")
@@ -50,10 +51,9 @@ def forge_view(result: ForgeResult) -> Iterator[Block]:
         yield Text(f"This suite detects only gains of about {gain} or more. More cases would help, and so may --grid.")
     work = work_done(result.units_run, result.units_cached, result.cost_usd)
     yield Text(f"Epoch {result.epoch}. {work} Files: .metaevo/sessions/{result.session}/", "quiet")
-    session = ["--session", result.session] if result.session != result.suite else []
     if result.diff or result.unproven:
         yield Text("To write it to workflow.yaml:")
-        yield command("apply", result.suite, *session, *(["--unproven"] if result.unproven else []))
+        yield command("apply", result.suite, *_session(result), *(["--unproven"] if result.unproven else []))
 
 
 def audit_view(result: Audit) -> Iterator[Block]:
@@ -82,4 +82,8 @@ def rollback_view(result: Rollback) -> Iterator[Block]:
     yield Code(result.diff, "diff")
     if result.applied:
         yield Text("workflow.yaml still holds the workflow that was rolled back. To restore it:")
-        yield command("apply", result.suite)
+        yield command("apply", result.suite, *_session(result))
+
+
+def _session(result: ForgeResult | Rollback) -> list[str]:
+    return ["--session", result.session] if result.session != result.suite else []

@@ -11,7 +11,7 @@ from metaevo.files.text import clip, now, plural, write_text
 from metaevo.home import Program
 from metaevo.intake.archive import documents
 from metaevo.overview.validation import require_program
-from metaevo.program.registry import load_registry
+from metaevo.program.registry import current_registry
 from metaevo.reports import plots
 from metaevo.reports.sections import SuiteSection, shelves, suite_sections
 from metaevo.reports.terminal import printable
@@ -65,7 +65,7 @@ def _page(program: Program, suites: list[SuiteSection], revealed: list[str]) -> 
         now=now(),
         waves=last_judgement(program),
         suites=suites,
-        shelves=shelves(load_registry(program), research),
+        shelves=shelves(current_registry(program), research),
         titles={document.id: document.title for document in research},
         revealed=revealed,
         reveals=Counter(each.suite for each in reveals(program).all()),

@@ -29,7 +29,7 @@ def status_view(result: Status) -> Iterator[Block]:
     yield Text(
         f"{plural(result.cubes, 'cube')}; {_counts(result.documents, 'document')}; {_counts(result.tasks, 'task')}."
     )
-    yield Heading("Suites")
+    yield Heading("Suites, as last forged")
     gates = {None: "", True: "pass", False: "FAIL"}
     rows = [
         [each.suite + (f" ({each.session})" if each.session not in (None, each.suite) else ""), each.champion or ""]

@@ -11,8 +11,8 @@ from metaevo.forge.state import Generation, Round, Session, Verdict, find_sessio
 from metaevo.home import Program
 from metaevo.reports.canvas import ACCENT, BAD, GOOD, INK, PAPER, QUIET, UNSURE, label, plot
 from metaevo.reports.heat_map import heat_map
-from metaevo.windtunnel.verdicts import Difference
 from metaevo.windtunnel.report import Summary, WindTunnelReport
+from metaevo.windtunnel.verdicts import Difference
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

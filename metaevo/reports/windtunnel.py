@@ -79,7 +79,7 @@ def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
         rows = [
             [each.cause, f"{each.units:,}", f"{each.cases:,}", *_example(each.examples)] for each in report.clusters
         ]
-        yield Table(["cause", "units", "cases", "for example", "gave"], rows)
+        yield Table(["cause", "units", "cases", "for example", "expected", "gave"], rows)
     yield from gates_view(report.gates)
     if report.bundle:
         yield Text("To run the failing cases again:")
@@ -110,7 +110,7 @@ def replay_view(result: Replay) -> Iterator[Block]:
     yield Text(f"Replayed {plural(result.replayed, 'unit')}: {result.fixed} now pass, {len(still)} still fail.")
     if still:
         rows = [[each.case, str(each.point), each.unit.cause, *_example([each])] for each in still[: 2 * _ROWS]]
-        yield Table(["case", "point", "cause", "input", "gave"], rows)
+        yield Table(["case", "point", "cause", "input", "expected", "gave"], rows)
     if len(still) > 2 * _ROWS:
         yield Text("--json lists them all, with their traces.", "quiet")
     if result.gone:
@@ -130,7 +130,7 @@ def _summaries(what: str, rows: Sequence[Summary]) -> Table:
         if any(getattr(row, how[0]) is not None if title in always else getattr(row, how[0]) for row in rows)
     }
     cells = [
-        [clip(row.label, 60), _score(row)]
+        [clip(row.label, 60), _score(row) if row.exercised else "not exercised"]
         + ["–" if (value := getattr(row, name)) is None else form.format(value) for name, form in shown.values()]
         for row in rows
     ]
@@ -139,6 +139,10 @@ def _summaries(what: str, rows: Sequence[Summary]) -> Table:
 
 def _example(examples: Sequence[Failing]) -> list[str]:
     if not examples:
-        return ["(held out)", ""]
+        return ["(held out)", "", ""]
     unit = examples[0].unit
-    return [clip(examples[0].input, 44), clip(unit.detail, 110) or clip(unit.output, 36)]
+    return [
+        clip(examples[0].input, 36),
+        clip(" | ".join(examples[0].expected), 20),
+        clip(unit.detail, 110) or clip(unit.output, 36),
+    ]

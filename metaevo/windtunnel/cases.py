@@ -36,6 +36,7 @@ class Case:
     stubs: Mapping[str, Any] | None = None
     expected_tools: tuple[str, ...] = ()
     held_out: bool = False
+    line: int = 0
 
     @property
     def text(self) -> str:
@@ -69,7 +70,7 @@ def read_cases(path: Path, fields: Mapping[str, str], *, needs_expected: bool, w
             case.id = case.key[:10] + (f"-{copies[case.key]}" if copies[case.key] > 1 else "")
         if case.id in lines:
             raise BadInput(f'the id "{case.id}" is on line {lines[case.id]} too. Ids must differ.', path, row.line)
-        lines[case.id] = row.line
+        lines[case.id] = case.line = row.line
         cases.append(case)
     return cases
 
@@ -83,7 +84,9 @@ def _check_columns(row: Row, names: Mapping[str, str], required: Collection[str]
             advice = f"Rename a column, or name it in suite.yaml as fields: {{{name}: COLUMN}}."
             raise BadInput(f'there is no "{source}".{did_you_mean(source, others)} {advice}', path, row.line)
         if close := difflib.get_close_matches(source, others, n=1, cutoff=0.75):
-            raise BadInput(f'unknown column "{close[0]}". Did you mean "{source}"?', path, row.line)
+            raise BadInput(
+                f'unknown column "{close[0]}". Did you mean "{source}"? If not, name it otherwise.', path, row.line
+            )
 
 
 def _case(cells: Mapping[str, Any], required: Collection[str], whole_expected: bool) -> Case:

@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from metaevo.files.schema import Record
-from metaevo.files.text import write_text
+from metaevo.files.text import digest, write_text
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.windtunnel import gates, session_files
@@ -37,7 +37,7 @@ def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch 
         suite, workflow = tunnel.suite, runnable(tunnel, options.workflow)
         session, rules = session_name(options.session, suite.name), suite.rules
         baselines, prefix = program.records("baselines", Baseline), tunnel.rig.prefix(workflow)
-        key = f"{suite.name}/{tunnel.rig.yardstick}"
+        key = f"{suite.name}/{digest(tunnel.rig.yardstick, sorted(point.key for point in tunnel.points))}"
         kept = None if options.rebase else baselines.get(key)
         tunnel.admit([workflow])
         baseline = tunnel.recall(kept.unit_prefix, tunnel.everything) if kept and kept.unit_prefix != prefix else None

@@ -14,6 +14,9 @@ def judge(rules: GateRules, results: Results, baseline: Results | None = None) -
         guarded = {name: Ceiling() for name in SAFETY if results.metric(name) is not None}
     gates = [_ceiling("must_not_regress", name, rule, results, baseline) for name, rule in guarded.items()]
     gates += [_ceiling("slo", name, rule, results, None) for name, rule in rules.slo.items()]
+    if results.metric("failure_rate") == 1:
+        evidence = "every unit ended in a failure"
+        gates.append(Gate(id="quality.answers", severity="HARD", passed=False, value=0, limit=None, evidence=evidence))
     quality = rules.quality
     if quality.worst_point:
         gates.append(_floor("worst_point", quality.worst_point, results.at(worst_point(results)).metric("score")))
@@ -46,7 +49,7 @@ def _ceiling(section: str, name: str, rule: Ceiling, results: Results, baseline:
             passed = passed and not regressed
             evidence += f"; {'significantly' if regressed else 'not significantly'} worse than the baseline"
         elif rule.max is None:
-            evidence += "; no baseline to compare with"
+            evidence += "; not limited, with no `max` and no baseline yet"
     return Gate(
         id=f"{section}.{name}", severity=rule.severity, passed=passed, value=value, limit=rule.max, evidence=evidence
     )

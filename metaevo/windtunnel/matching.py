@@ -18,7 +18,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", text).casefold().replace("−", "-").split())
 
 
 def exact(answer: str, expected: str) -> float:
@@ -36,8 +36,11 @@ def f1(answer: str, expected: str) -> float:
 
 
 def contains(answer: str, expected: str) -> float:
-    """As whole words: "no" is not in "know", nor 5 in 15."""
-    return float(bool(re.search(rf"(?<![0-9a-z_]){re.escape(_folded(expected))}(?![0-9a-z_])", _folded(answer))))
+    """As whole words: "no" is not in "know", nor 5 in 15, 3.5 or -5."""
+    wanted = _folded(expected)
+    before = r"(?<!\d[.,])(?<!\s-)(?<!^-)(?<!-[$€£])" * wanted[:1].isdigit()
+    after = r"(?![.,]\d)" * wanted[-1:].isdigit()
+    return float(bool(re.search(rf"(?<![0-9a-z_]){before}{re.escape(wanted)}{after}(?![0-9a-z_])", _folded(answer))))
 
 
 def regex(answer: str, expected: str) -> float:
@@ -57,7 +60,9 @@ def json_match(answer: str, expected: str) -> float:
 
 
 def last_number(text: str) -> float:
-    return float(found[-1].replace(",", "")) if (found := _NUMBER.findall(text)) else math.nan
+    return (
+        float(found[-1].replace(",", "")) if (found := _NUMBER.findall(re.sub(r"[-−][$€£]?", "-", text))) else math.nan
+    )
 
 
 OF_TEXT: dict[str, Callable[[str, str], float]] = {
@@ -89,5 +94,5 @@ def check_expected(suite: Suite) -> None:
                 try:
                     parse(expected)
                 except (ValueError, OverflowError, re.error):
-                    problem = f'case {case.id} expects "{clip(expected)}", which is not {kind}.'
-                    raise BadInput(problem, suite.folder / suite.file.cases) from None
+                    problem = f'"{clip(expected)}" is expected, which is not {kind}.'
+                    raise BadInput(problem, suite.folder / suite.file.cases, case.line) from None

@@ -13,7 +13,7 @@ from metaevo.windtunnel.gates import worst_point
 from metaevo.windtunnel.options import TunnelOptions
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.rig import Where
-from metaevo.windtunnel.sweeps import Point
+from metaevo.windtunnel.sweeps import Perturbation, Point
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.units import CAUSES, FAULTS, Unit
 from metaevo.windtunnel.verdicts import Gate
@@ -45,6 +45,8 @@ class Summary(Record):
     score: float
     interval: tuple[float, float]
     """At 95%."""
+    exercised: bool = True
+    """False for a sweep point none of whose faults reached the workflow."""
     scores: dict[str, float | None]
     flakiness: float | None
     loop_rate: float | None
@@ -138,7 +140,7 @@ def report_of(tunnel: Tunnel, workflow: Workflow, gates: list[Gate], reveal: boo
         units_cached=tunnel.units_cached,
         cost_usd=tunnel.models.spent,
         overall=overall,
-        points=[summary(str(point), results.at(number)) for number, point in enumerate(tunnel.points)],
+        points=[_of_point(point, results.at(number)) for number, point in enumerate(tunnel.points)],
         tags=[summary(tag, part) for tag in tags if (part := results.on(tagged[tag])).units],
         worst_point=str(tunnel.points[worst_point(results)]),
         clusters=clusters(tunnel, workflow, tunnel.everything, reveal=reveal),
@@ -146,6 +148,11 @@ def report_of(tunnel: Tunnel, workflow: Workflow, gates: list[Gate], reveal: boo
         gates=gates,
         passed=all(gate.passed for gate in gates if gate.severity == "HARD"),
     )
+
+
+def _of_point(point: Point, results: Results) -> Summary:
+    exercised = point.faults == Perturbation() or bool(np.nansum(results["faults"]))
+    return summary(str(point), results).model_copy(update={"exercised": exercised})
 
 
 def summary(label: str, results: Results) -> Summary:

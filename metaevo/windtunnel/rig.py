@@ -11,6 +11,7 @@ from metaevo.files.text import digest
 from metaevo.home import Program
 from metaevo.models.chat import Failure
 from metaevo.windtunnel import faults
+from metaevo.windtunnel.cases import Case
 from metaevo.windtunnel.options import TunnelOptions
 from metaevo.windtunnel.scorers import Scoring
 from metaevo.windtunnel.suite import load_suite
@@ -44,6 +45,10 @@ class Done:
         self.rows: list[list[float]] = []
         self.error: MetaevoError | None = None
         """Why some units are missing."""
+
+
+def unit_key(prefix: str, case: Case, point: Point, replication: int) -> str:
+    return f"{prefix}/{case.key}{'h' if case.held_out else 's'}/{point.key}/{replication}"
 
 
 class Rig:
@@ -86,8 +91,7 @@ class Rig:
         return self._prefixes[workflow.id]
 
     def key(self, prefix: str, where: Where) -> str:
-        case = self.suite.cases[where[0]]
-        return f"{prefix}/{case.key}{'h' if case.held_out else 's'}/{self.points[where[1]].key}/{where[2]}"
+        return unit_key(prefix, self.suite.cases[where[0]], self.points[where[1]], where[2])
 
     def width(self, workflow: Workflow) -> int:
         """Units in flight. The embedded model needs more than --parallelism to fill its batches."""

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import At, Written
-from metaevo.files.text import digest, read_text
+from metaevo.files.text import digest, present, read_text
 from metaevo.files.yamls import error_at, read_yaml
 from metaevo.home import Program
 from metaevo.windtunnel import sweeps
@@ -91,7 +91,7 @@ class Suite:
     @cached_property
     def rules(self) -> GateRules:
         path = self.folder / "gate_rules.yaml"
-        if not (path.exists() or path.is_symlink()):
+        if not present(path):
             return GateRules()
         if not read_text(path).strip():
             raise BadInput("it is empty, which would drop every gate. Restore it, or delete it.", path)
@@ -100,7 +100,7 @@ class Suite:
     @cached_property
     def brief(self) -> str:
         path = self.folder / "brief.md"
-        return "\n".join(line.rstrip() for line in read_text(path).strip().split("\n")) if path.exists() else ""
+        return "\n".join(line.rstrip() for line in read_text(path).strip().split("\n")) if present(path) else ""
 
     @cached_property
     def corpus(self) -> list[Passage]:

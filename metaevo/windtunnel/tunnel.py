@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metaevo.files.errors import MetaevoError, NoEvidence
+from metaevo.files.errors import Halt, MetaevoError, NoEvidence
 from metaevo.files.text import plural
 from metaevo.home import Program
 from metaevo.models.loop import wait
@@ -17,12 +17,13 @@ from metaevo.windtunnel.cases import input_key
 from metaevo.windtunnel.options import TunnelOptions
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.rig import UNITS, Done, Rig, Where
-from metaevo.windtunnel.units import COLUMNS, Unit
+from metaevo.windtunnel.units import CAUSES, COLUMNS, Unit
 from metaevo.workflow.schema import CODE, Workflow
 
 log = logging.getLogger(__name__)
 BATCH = 256
 _LOOKUP = 2000
+_RECHECKED = 8
 _PROGRESS_SECONDS = 10
 
 
@@ -76,6 +77,7 @@ class Tunnel:
         self._dispatch = dispatch
         self._groups = np.unique([case.group for case in self.suite.cases], return_inverse=True)[1]
         self._results: dict[str, Results] = {}
+        self._cached_crashes: dict[str, list[Where]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -93,16 +95,10 @@ class Tunnel:
 
     def measure(self, workflows: Sequence[Workflow], cases: Sequence[int], label: str) -> list[Results]:
         """Each workflow's results on `cases`. Raises NoEvidence unless every unit has an outcome."""
-        jobs = []
-        for workflow in {each.id: each for each in workflows}.values():
-            missing = self._missing(self.results(workflow), self._scored(workflow, cases))
-            if self.options.mode == "fast":
-                self.units_cached += len(missing)
-                missing = self._load(self.rig.prefix(workflow), self.results(workflow), missing)
-                self.units_cached -= len(missing)
-            jobs += [Job(self.rig, workflow, missing[at : at + BATCH]) for at in range(0, len(missing), BATCH)]
-        if jobs:
-            self._dispatch(Work(label, jobs, lambda done: self._collect(label, jobs, done)))
+        missing = {each.id: (each, self._missing(self.results(each), self._scored(each, cases))) for each in workflows}
+        if self.options.mode == "fast":
+            missing = {name: (each, self._reuse(each, places)) for name, (each, places) in missing.items()}
+        self._run(label, missing.values())
         return [self.results(workflow).on(cases) for workflow in workflows]
 
     def results(self, workflow: Workflow) -> Results:
@@ -127,6 +123,18 @@ class Tunnel:
         """In full mode, have everything run again."""
         self._results.clear()
 
+    def refresh_if_mended(self, workflow: Workflow, label: str) -> None:
+        """Cached crashes may have had a cause outside the key, such as a service that was down. Try a few again."""
+        rig, places = self.rig, self._cached_crashes.pop(workflow.id, [])
+        units = [wait(rig.unit(workflow, case, self.points[point], replication)) for case, point, replication in places]
+        self.units_run += len(units)
+        if 2 * sum(unit.cause != "crash" for unit in units) > len(units):
+            log.warning("The champion no longer crashes as its cached results say, so it runs again")
+            del self._results[workflow.id]
+            self._run(
+                label, [(workflow, self._missing(self.results(workflow), self._scored(workflow, self.everything)))]
+            )
+
     def units(self, workflow: Workflow, places: Sequence[Where]) -> list[Unit]:
         """The whole records, with their traces."""
         keys = [self.rig.key(self.rig.prefix(workflow), where) for where in places]
@@ -139,9 +147,29 @@ class Tunnel:
         known = self.program.store.get(UNITS, keys) if self.options.mode == "fast" else {}
         missing = np.array([where for where, key in zip(places, keys, strict=True) if key not in known], dtype=np.intp)
         self.units_cached += len(places) - len(missing)
-        if jobs := [Job(self.rig, workflow, missing[at : at + BATCH]) for at in range(0, len(missing), BATCH)]:
-            self._dispatch(Work(label, jobs, lambda done: self._collect(label, jobs, done, keep=False)))
+        self._run(label, [(workflow, missing)], keep=False)
         return self.units(workflow, places)
+
+    def _reuse(self, workflow: Workflow, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Take what the store has, and return the other places. Nothing but crashes looks like a broken set-up."""
+        results = self.results(workflow)
+        missing = self._load(self.rig.prefix(workflow), results, places)
+        crashes = places[results["cause"][tuple(places.T)] == CAUSES.index("crash")]
+        if len(crashes) and len(crashes) == results.units:
+            results.values[:] = np.nan
+            return places
+        self._cached_crashes.setdefault(workflow.id, crashes[:_RECHECKED].tolist())
+        self.units_cached += len(places) - len(missing)
+        return missing
+
+    def _run(self, label: str, missing: Iterable[tuple[Workflow, NDArray[np.intp]]], keep: bool = True) -> None:
+        jobs = [
+            Job(self.rig, each, places[at : at + BATCH])
+            for each, places in missing
+            for at in range(0, len(places), BATCH)
+        ]
+        if jobs:
+            self._dispatch(Work(label, jobs, lambda done: self._collect(label, jobs, done, keep)))
 
     def _blank(self, opaque: bool) -> Results:
         scorers = list(self.rig.scoring.weights)
@@ -171,7 +199,7 @@ class Tunnel:
                 results.values[tuple(chunk[[key in found for key in keys]].T)] = rows
         return places.compress(np.isnan(results["score"][tuple(places.T)]), axis=0)
 
-    def _collect(self, label: str, jobs: Sequence[Job], finished: Iterable[Done], keep: bool = True) -> None:
+    def _collect(self, label: str, jobs: Sequence[Job], finished: Iterable[Done], keep: bool) -> None:
         total, before, errors = sum(len(job.units) for job in jobs), self.units_run, list[MetaevoError]()
         log.info("%s: running %s", label, plural(total, "unit"))
         for job, done, due in zip(jobs, finished, _ticks(), strict=False):
@@ -183,12 +211,10 @@ class Tunnel:
                 log.info("%s: %s of %s", label, f"{self.units_run - before:,}", f"{total:,}")
         if errors:
             error, missing = self.rig.stopped or errors[0], total - (self.units_run - before)
-            if not isinstance(error, NoEvidence):
+            if not isinstance(error, NoEvidence) or isinstance(error, Halt):
                 raise error
-            kept = "What finished is kept, and the same command goes on from there."
-            raise type(error)(
-                f"No evidence for {missing:,} of {plural(total, 'unit')}: {str(error).rstrip('.')}. {kept}"
-            )
+            lack = f"No evidence for {missing:,} of {plural(total, 'unit')}: {str(error).rstrip('.')}"
+            raise NoEvidence(f"{lack}. What finished is kept, and the same command goes on from there.")
 
 
 def _ticks() -> Iterator[bool]:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import Record, Written
+from metaevo.files.text import present
 from metaevo.files.yamls import error_at, read_yaml
 from metaevo.models.chat import Failure
 from metaevo.workflow import sources
@@ -59,7 +60,7 @@ def load_rules(folders: Sequence[Path]) -> dict[str, Rule]:
     """The shipped rules, as changed by the program's ruleset.yaml and then by the suite's."""
     rules = read_yaml(Path(__file__).with_name("ruleset.yaml"), Ruleset).rules
     for path in (folder / "ruleset.yaml" for folder in reversed(folders)):
-        for name, rule in (read_yaml(path, Ruleset).rules if path.exists() else {}).items():
+        for name, rule in (read_yaml(path, Ruleset).rules if present(path) else {}).items():
             if name not in rules and not rule.when:
                 raise error_at(path, ("rules", name), f'the rule "{name}" needs "when".{did_you_mean(name, rules)}')
             if name in _UNRUNNABLE and rule.severity != "HARD":

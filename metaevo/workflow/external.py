@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from metaevo.files.errors import BadInput, Halt, NoEvidence
 from metaevo.files.text import clip
 from metaevo.models.chat import Failure, ToolCall
+from metaevo.models.keys import redact
 from metaevo.workflow.agent import Scope, opening
 from metaevo.workflow.gateway import Line
 from metaevo.workflow.params import GATEWAY_MODEL, GATEWAY_PROMPT, Llm, Retrieve
@@ -114,7 +115,9 @@ async def command(run: Run, node: Node, scope: Scope) -> str:
     finally:
         await kill(process)
     if process.returncode:
-        raise Failure("crash", f"exit status {process.returncode}: {err.decode(errors='replace').strip()[-300:]}")
+        raise Failure(
+            "crash", f"exit status {process.returncode}: {redact(err.decode(errors='replace')).strip()[-300:]}"
+        )
     return out.decode(errors="replace").strip()
 
 
@@ -150,7 +153,7 @@ def _endpoint_answer(node: Node, status: int, text: str) -> Any:
     if status in (401, 403, 404, 405) or 300 <= status < 400:
         raise Halt(f"{said}. Check its url and api_key_env.")
     if status in _UNAVAILABLE or status < 300 and isinstance(value, dict) and value.get("error"):
-        raise NoEvidence(f"{said}: {clip(text)}")
+        raise NoEvidence(f"{said}: {clip(redact(text, node.api_key_env))}")
     if status >= 400:
-        raise Failure("crash", f"HTTP {status}: {clip(text, 200)}")
+        raise Failure("crash", f"HTTP {status}: {clip(redact(text, node.api_key_env), 200)}")
     return value.get("output", value) if isinstance(value, dict) else value

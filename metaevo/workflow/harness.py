@@ -17,6 +17,7 @@ from metaevo.workflow import sources
 from metaevo.workflow.gateway import Gateway
 from metaevo.workflow.options import HarnessOptions
 from metaevo.workflow.params import GATEWAY_MODEL
+from metaevo.workflow.reads import Reads
 from metaevo.workflow.retrieval import Index, Passage
 from metaevo.workflow.schema import CODE, Node, Workflow
 from metaevo.workflow.workers import Workers
@@ -38,8 +39,8 @@ class Harness:
         """Where the user's code and data are looked for. The first is the suite's."""
         self.corpus = corpus
         self.models = Models(program, options, folders=folders, reuse=reuse, ledger=ledger)
-        self.gateway = Gateway()
-        self.workers = Workers(self.folders, self.gateway)
+        self.gateway, self._reads = Gateway(), Reads(program, folders[0].name)
+        self.workers = Workers(self.folders, self.gateway, self._reads)
         self._configured = [name for name in program.settings.models if name != self.models.auxiliary]
         self._datasets: dict[str, list[dict[str, Any]]] = {}
         self._fingerprints: dict[str, str] = {}
@@ -84,7 +85,7 @@ class Harness:
             code.append(os.environ.get("OPENAI_BASE_URL", ""))
         code += [self.fingerprint(tool.call) for tool in workflow.tools.values() if tool.call]
         data = [self.dataset(node.settings.path) for node in workflow.nodes if node.kind == "dataset"]
-        return digest([self.models.identity(name) for name in models], code, data)
+        return digest([self.models.identity(name) for name in models], code, data, code and self._reads.seen.version)
 
     def fingerprint(self, symbol: str) -> str:
         return self._code(Node(id="code", kind="python", call=symbol))

@@ -184,6 +184,10 @@ def _permit_node(workflow: Workflow, edit: AddNode) -> None:
 
 def _permit_template(new: str, old: str) -> None:
     """Proposed text may show values. It may not compute."""
+    if dropped := [
+        tag for tag in _PLACEHOLDER.findall(old) if not re.search(rf"\{{[{{%][^}}]*\b{tag.strip('{} ')}\b", new)
+    ]:
+        raise Refused(f"it drops the placeholder {dropped[0]}")
     for tag in _TAG.findall(new):
         if tag not in old and not _PLACEHOLDER.fullmatch(tag):
             raise Refused(f"a proposed prompt may hold only plain placeholders, not {clip(tag, 40)}")

@@ -2,13 +2,21 @@
 
 from typing import Any
 
-from metaevo.files.errors import BadInput, MetaevoError
+from pydantic import ValidationError
+
+from metaevo.files.errors import BadInput, Halt, MetaevoError
+from metaevo.files.text import clip
 from metaevo.models.chat import Failure, Message, Reply, Request, ToolCall, ToolSpec
 from metaevo.workflow.agent import LoopWatch
 from metaevo.workflow.params import GATEWAY_MODEL, GATEWAY_PROMPT
 from metaevo.workflow.run import Fatal, Run
 from metaevo.workflow.schema import Node
 from metaevo.workflow.templates import as_text
+
+_HANDLED = (
+    *("model", "messages", "tools", "tool_choice", "response_format", "max_tokens", "max_completion_tokens"),
+    *("temperature", "stop", "stream", "stream_options", "n", "logprobs", "user", "metadata", "store"),
+)
 
 
 class Relay:
@@ -30,11 +38,21 @@ class Relay:
         except (Failure, MetaevoError) as error:
             self.error = self.error or error
             raise
+        except Exception as error:  # our own fault must not be scored as the agent's
+            self.error = self.error or Halt(f"the gateway failed: {type(error).__name__}: {error}")
+            raise
 
     async def _complete(self, body: dict[str, Any]) -> Reply:
         run, swapped = self.run, self.node.params.get(GATEWAY_MODEL)
         model = run.harness.model(swapped) if swapped else run.harness.upstream(str(body.get("model")))
-        request = _request(body, self._messages(body["messages"]))
+        if (body.get("n") or 1) > 1 or body.get("logprobs"):
+            raise BadInput(
+                f'node "{self.node.id}" asked for several choices or logprobs, which the gateway cannot give.'
+            )
+        try:
+            request = _request(body, self._messages(body["messages"]))
+        except (LookupError, TypeError, ValidationError) as error:
+            raise Failure("crash", f"its request to the model is malformed: {clip(repr(error), 200)}") from None
         reply = await run.chat(model, request)
         for call in reply.tool_calls:
             # The user's code would really run the tool, so the call must not reach it.
@@ -89,4 +107,5 @@ def _request(body: dict[str, Any], messages: list[Message]) -> Request:
         max_tokens=body.get("max_completion_tokens") or body.get("max_tokens"),
         temperature=body.get("temperature"),
         stop=[stop] if isinstance(stop, str) else stop,
+        extra={name: value for name, value in body.items() if name not in _HANDLED},
     )

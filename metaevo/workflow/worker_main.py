@@ -10,17 +10,46 @@ import importlib
 import inspect
 import json
 import os
+import re
 import sys
 import threading
 import time
 import traceback
 from typing import Any
 
+_INSTALLED = re.compile(r"[/\\](site-packages|\.metaevo|\.git|lib[/\\]python\d[.\d]*)[/\\]")
+
 
 class CallFailed(RuntimeError):
     """A model, search or tool call through `ctx` failed. User code may catch it and try again."""
 
     cause = "crash"
+
+
+class Misfit(CallFailed):
+    cause = "misfit"
+
+
+class Opened:
+    """The files in the user's folders that this process has opened, since it was last asked."""
+
+    def __init__(self, folders: list[str]) -> None:
+        self._folders = tuple(folder + os.sep for folder in folders)
+        self._seen: set[tuple[str, bool]] = set()
+        self._new: list[tuple[str, bool]] = []
+
+    def __call__(self, event: str, details: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(details[0], int):
+            path = os.path.abspath(os.fsdecode(details[0]))  # noqa: PTH100 (resolving would be slow, in every open)
+            path = re.sub(r"__pycache__.([^.]+)\..*\.pyc$", r"\1.py", path)
+            opened = (path, bool(details[2] & (os.O_WRONLY | os.O_RDWR)))
+            if path.startswith(self._folders) and opened not in self._seen and not _INSTALLED.search(path):
+                self._seen.add(opened)
+                self._new.append(opened)
+
+    def drain(self) -> dict[str, Any]:
+        new, self._new = self._new, []
+        return {"opened": new} if new else {}
 
 
 class Channel:
@@ -83,10 +112,10 @@ class Context:
 
 
 @functools.cache
-def _load(symbol: str) -> tuple[Any, set[str]]:
+def _load(symbol: str) -> tuple[Any, inspect.Signature]:
     module, _, path = symbol.partition(":")
     function: Any = functools.reduce(getattr, path.split("."), importlib.import_module(module))
-    return function, set(inspect.signature(function).parameters)
+    return function, inspect.signature(function)
 
 
 @functools.cache
@@ -98,15 +127,34 @@ def _loop() -> Any:
 
 
 def _call(channel: Channel, job: dict[str, Any]) -> Any:
-    function, declared = _load(job["call"])
+    function, signature = _load(job["call"])
+    declared = signature.parameters
     if "arguments" not in job:
         return None
     keywords = job["keywords"] | {name: value for name, value in job["offered"].items() if name in declared}
     if "ctx" in declared and "context" in job:
         seed, replication = job["context"]
-        keywords["ctx"] = Context(channel, seed, replication, inspect.iscoroutinefunction(function))
+        awaited = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        keywords["ctx"] = Context(channel, seed, replication, awaited)
+    if job["arguments"]:  # a tool's arguments are the model's doing, and wrong ones are its failure
+        try:
+            signature.bind(*job["arguments"], **keywords)
+        except TypeError as error:
+            raise Misfit(f"{job['call']}{signature} does not fit its call: {error}") from None
     result = function(*job["arguments"], **keywords)
-    return _loop().run_until_complete(result) if inspect.isawaitable(result) else result
+    if inspect.isasyncgen(result):
+        result = _gathered(result)
+    result = _loop().run_until_complete(result) if inspect.isawaitable(result) else result
+    return _joined(list(result)) if inspect.isgenerator(result) else result
+
+
+async def _gathered(stream: Any) -> Any:
+    return _joined([part async for part in stream])
+
+
+def _joined(parts: list[Any]) -> Any:
+    """An agent may stream its answer."""
+    return "".join(parts) if all(isinstance(part, str) for part in parts) else parts
 
 
 def _described(error: BaseException) -> dict[str, str]:
@@ -114,7 +162,7 @@ def _described(error: BaseException) -> dict[str, str]:
     frames = [each for each in frames if "site-packages" not in each.filename]
     place = f" ({frames[-1].filename.rpartition(os.sep)[2]}, line {frames[-1].lineno})" if frames else ""
     cause = error.cause if isinstance(error, CallFailed) else "crash"
-    return {"cause": cause, "detail": f"{type(error).__name__}: {error}"[:1000] + place}
+    return {"cause": cause, "detail": f"{type(error).__name__}: {error}".removeprefix("Misfit: ")[:1000] + place}
 
 
 def _follow(parent: int) -> None:
@@ -127,12 +175,14 @@ def main() -> None:
     channel = Channel()
     sys.path[:1] = sys.argv[1:]
     threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
+    sys.addaudithook(opened := Opened(sys.argv[1:]))
     job = channel.exchange({"value": None})
     while True:
         try:
-            job = channel.exchange({"value": _call(channel, job)})
+            outcome = {"value": _call(channel, job)}
+            job = channel.exchange(outcome | opened.drain())
         except BaseException as error:  # sys.exit included: it costs this case alone
-            job = channel.exchange(_described(error))
+            job = channel.exchange(_described(error) | opened.drain())
 
 
 if __name__ == "__main__":

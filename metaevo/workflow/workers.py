@@ -13,7 +13,9 @@ from typing import Any
 from metaevo.files.errors import BadInput
 from metaevo.files.text import MEGABYTE
 from metaevo.models.chat import Failure
+from metaevo.models.keys import redact
 from metaevo.workflow.gateway import Gateway, Line
+from metaevo.workflow.reads import Reads
 from metaevo.workflow.sources import interpreter
 
 Service = Callable[[str, dict[str, Any]], Awaitable[Any]]
@@ -33,8 +35,8 @@ async def kill(process: asyncio.subprocess.Process) -> None:
 
 
 class Worker:
-    def __init__(self, process: asyncio.subprocess.Process, line: Line) -> None:
-        self.process, self.line = process, line
+    def __init__(self, process: asyncio.subprocess.Process, line: Line, reads: Reads) -> None:
+        self.process, self.line, self._reads = process, line, reads
         self.loaded: set[str] = set()
         self.ready = False
         """Between jobs. A worker that is given back in any other state is killed."""
@@ -50,8 +52,13 @@ class Worker:
                 answer = {"cause": failure.cause, "detail": failure.detail}
             message = await self._exchange(answer)
         self.ready = True
+        if job and (opened := message.get("opened")):
+            read, written = ([path for path, writes in opened if writes == each] for each in (False, True))
+            self._reads.note(read, written)
+        if message.get("cause") == "misfit":
+            raise BadInput(f"{message['detail']}. Mend the function, or the node's params and needs.")
         if "cause" in message:
-            raise Failure(message["cause"], message["detail"])
+            raise Failure(message["cause"], redact(message["detail"]))
         return message["value"]
 
     async def _exchange(self, message: dict[str, Any] | None) -> Any:
@@ -72,8 +79,8 @@ class Worker:
 class Workers:
     """Grows with demand; the caller bounds how many cases are in flight."""
 
-    def __init__(self, folders: Sequence[Path], gateway: Gateway) -> None:
-        self._folders, self._gateway = folders, gateway
+    def __init__(self, folders: Sequence[Path], gateway: Gateway, reads: Reads) -> None:
+        self._folders, self._gateway, self._reads = folders, gateway, reads
         self._idle: dict[str | None, list[Worker]] = defaultdict(list)
 
     @contextlib.asynccontextmanager
@@ -105,7 +112,7 @@ class Workers:
             limit=MAX_OUTPUT,
             start_new_session=True,
         )
-        return Worker(process, line)
+        return Worker(process, line, self._reads)
 
     async def close(self) -> None:
         while self._idle:

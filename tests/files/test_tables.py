@@ -107,3 +107,35 @@ def test_any_bytes_give_rows_or_a_message(tmp_path_factory, data, suffix):
         assert all(isinstance(row.cells, dict) for row in read_table(path, KNOWN))
     except BadInput as error:
         assert path.name in str(error)
+
+
+def test_workbook_cells_read_as_they_are_shown(tmp_path):
+    cells = [
+        (7, "000"),
+        (0.15, "0%"),
+        (12.5, "#,##0.00"),
+        (0.125, "0.0"),
+        (45296, "yyyy-mm-dd"),
+        (True, "General"),
+        (-3, "0"),
+    ]
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "input")
+        for line, (value, form) in enumerate(cells, 1):
+            sheet.write(line, 0, value, book.add_format({"num_format": form}))
+    shown = [row.cells["input"] for row in read_table(tmp_path / "a.xlsx", KNOWN)]
+    assert shown == ["007", "15%", "12.50", "0.125", "2024-01-05", "TRUE", "-3"]
+
+
+def test_a_second_sheet_of_cases_is_not_dropped_silently(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        for name in ("May", "June"):
+            book.add_worksheet(name).write_row(0, 0, KNOWN)
+    with pytest.raises(BadInput, match='"May" and "June"'):
+        read_table(tmp_path / "a.xlsx", KNOWN)
+
+
+def test_quotes_in_a_plain_tsv_are_text(tmp_path):
+    (tmp_path / "a.tsv").write_text('input\texpected\n"Hi" he said\t5" nail\n')
+    assert read_table(tmp_path / "a.tsv", KNOWN)[0].cells == {"input": '"Hi" he said', "expected": '5" nail'}

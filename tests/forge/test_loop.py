@@ -166,7 +166,7 @@ def test_a_persons_edit_is_the_new_starting_point_and_a_wider_space_is_seen(prog
 
 
 def test_rollback(program, cli, ladder):
-    ladder()
+    ladder({"level": [0, 1, 2], "unused": [1]})
     assert "no promotion" in cli("rollback", "s", code=2).err
     forge(cli)
     cli("apply", "s")
@@ -174,7 +174,7 @@ def test_rollback(program, cli, ladder):
     assert [each.rolled_back for each in promotions(program).all()] == [True]
     cli("apply", "s")
     assert load_suite(program, "s").workflow.nodes[0].params["level"] == 0
-    assert level(forge(cli)) != 2, "what a person took back is not promoted again"
+    assert level(forge(cli, "--rounds", "3")) != 2, "what a person took back is not promoted again"
 
 
 SLOW = """

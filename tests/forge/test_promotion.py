@@ -127,3 +127,34 @@ def test_cheaper_and_repaired_need_a_score_that_is_not_inferior(cli, ladder, wor
     ladder({"level": [1]}, code=COSTLY.format(words=words, right=right), gates=gates)
     found = verdict(forge(cli))
     assert (found["finding"] if found and found["decision"] == "promoted" else None) == finding
+
+
+def test_an_outage_in_the_champions_cached_results_promotes_nothing(program, cli, ladder, monkeypatch):
+    code = "import os\ndef run(input, level):\n    assert 'UP' in os.environ or int(input) < 10\n    return 'yes'"
+    ladder({}, count=80, code=code)
+    cli("windtunnel", "s", "--no-prefect")
+    monkeypatch.setenv("UP", "1")
+    result = forge(cli)
+    assert (result["champion_id"], verdict(result)["difference"]["before"]) == ("g0", 1)
+
+
+def test_a_grid_takes_in_what_was_raced_before(cli, ladder):
+    ladder({"level": [0, 1]}, count=50, holdout=0.3)
+    assert verdict(forge(cli))["decision"] == "deferred"
+    found = verdict(forge(cli, "--grid"))
+    assert (found["decision"], found["difference"]["alpha"]) == ("promoted", 0.05 / 6)
+
+
+def test_cases_that_were_searched_are_not_trusted_silently(cli, ladder):
+    ladder(count=60, holdout=0)
+    assert "too few to prove any gain" in cli("forge", "s", "--no-prefect").err
+    ladder(count=60)
+    assert "have been searched" in cli("forge", "s", "--no-prefect").err
+    assert "have been searched" in cli("health", "s", "--json").out
+
+
+def test_apply_says_when_the_evidence_is_older_than_the_code(cli, ladder):
+    ladder()
+    forge(cli)
+    ladder(code="def run(input, level):\n    return 'no'")
+    assert "older than a change of harness" in cli("apply", "s").out

@@ -59,7 +59,8 @@ def test_reflection_reads_a_bounded_sample_and_its_promotion_traces_back_to_rese
         ([rewrite("carefully. What is the name of customer number 7? {{ input }}")], "quotes a case"),
         ([rewrite("carefully, as in customer record 41: {{ input }}")], "quotes a case"),
         ([rewrite("{{ input }}")], "changes nothing"),
-        ([rewrite("{{ inptu }}")], "fails the audit"),
+        ([rewrite("{{ input }} {{ inptu }}")], "fails the audit"),
+        ([rewrite("Guess.")], "drops the placeholder"),
         (
             [{"edits": [{"op": "add", "id": "x", "kind": "command", "refines": "ask"}], "hypothesis": "h"}],
             "may not add",

@@ -161,3 +161,20 @@ def test_an_unreadable_rules_file_never_becomes_the_defaults(program, cli, write
     write("suites/s/gate_rules.yaml", text)
     assert "gate_rules.yaml" in windtunnel(cli, code=2)["error"]
     assert list(program.store.scan("units")) == []
+
+
+@pytest.mark.parametrize(
+    "name", ["suites/s/gate_rules.yml", "suites/s/Gate-Rule.yaml", "metaevo.yml", "ruleset.yaml.txt"]
+)
+def test_a_misnamed_file_is_not_passed_over(program, cli, write, name):
+    make_suite(program, [python()], code=SAME)
+    write(name, "{}")
+    assert "would not be read" in windtunnel(cli, code=2)["error"]
+
+
+def test_a_run_with_another_sweep_leaves_the_baseline_alone(program, cli):
+    make_suite(program, [python()], code=SAME)
+    windtunnel(cli, "--check")
+    make_suite(program, [python()], code="def run(input):\n    return '?'")
+    windtunnel(cli, "--perturb-sweep", "typo_prob=0.1")
+    windtunnel(cli, "--check", code=1)

@@ -85,8 +85,11 @@ WORKFLOW = Workflow.model_validate(
         (SetPolicy(node="found", retry=99), "does not apply"),
         (SetParam(node="act", param="tools", value=["read", "wipe"]), "widen"),
         (SetParam(node="act", param="model", value="os:system"), "only be chosen from a list"),
-        (SetParam(node="act", param="prompt", value="{{ 7*7 }}"), "plain placeholders"),
-        (SetParam(node="act", param="prompt", value="{% for x in range(9) %}{% endfor %}"), "plain placeholders"),
+        (SetParam(node="act", param="prompt", value="{{ input }} {{ 7*7 }}"), "plain placeholders"),
+        (
+            SetParam(node="act", param="prompt", value="{{ input }}{% for x in range(9) %}{% endfor %}"),
+            "plain placeholders",
+        ),
         (AddNode(id="new", kind="python", refines="found"), "may not add"),
         (AddNode(id="new", kind="dataset", refines="found", params={"path": "cases.csv"}), "may not add"),
         (AddNode(id="new", kind="llm", refines="found", params={"model": "os:system"}), "only a model"),

@@ -15,7 +15,7 @@ AGENT = """
         messages = [{"role": "system", "content": "Be vague."}, {"role": "user", "content": question}]
         while True:
             try:
-                reply = client.chat.completions.create(model="small", messages=messages, tools=TOOLS).choices[0].message
+                reply = client.chat.completions.create(model="small", messages=messages, tools=TOOLS, top_p=0.5).choices[0].message
             except Exception:
                 return "sorry"
             if not reply.tool_calls:
@@ -55,6 +55,7 @@ def test_calls_are_metered_faulted_stubbed_and_kept_from_forbidden_tools(program
     clean = windtunnel(cli, "--parallelism", "2")
     assert (clean["score"], clean["overall"]["mean_tokens"], clean["overall"]["mean_tool_calls"]) == (1, 30, 1)
     assert server.headers[0]["Authorization"] == "Bearer sk-the-real-key"
+    assert server.requests[0]["top_p"] == 0.5
     asked = len(server.requests)
     faulted = windtunnel(cli, *ONE_WORKER, "--perturb-sweep", "injection_prob=0,1;tool_error_prob=0,1")
     assert causes(faulted) == {"loop": 14, "unauthorized_tool": 7}
@@ -66,7 +67,7 @@ def test_calls_are_metered_faulted_stubbed_and_kept_from_forbidden_tools(program
 def test_an_outage_is_no_evidence_even_when_the_agent_swallows_the_error(program, cli, server):
     make_suite(program, [python()], CASES, code=AGENT)
     server.answer = lambda body: Raw(429, {"error": {"code": "insufficient_quota", "message": "pay up"}})
-    assert "No evidence" in windtunnel(cli, *ONE_WORKER, code=3)["error"]
+    assert "no quota left" in windtunnel(cli, *ONE_WORKER, code=3)["error"]
     assert list(program.store.scan("units")) == []
 
 

@@ -137,3 +137,39 @@ def test_editing_what_a_callable_model_imports_invalidates_the_cache(program, cl
         (folder / "shaping.py").write_text(f"shape = {shape}")
         scores.append(windtunnel(cli)["score"])
     assert scores == [1, 0]
+
+
+def test_whatever_the_code_really_reads_counts_but_not_what_it_writes(program, cli, write):
+    code = """
+        import importlib, sys
+        sys.path.insert(0, "../../lib")
+        tail = open("prompt.txt").read() + importlib.import_module("hidden").TAIL
+        def run(input):
+            print(input, file=open("log.txt", "a"))
+            open("log.txt").read()
+            return input + tail
+    """
+    make_suite(program, [python()], code=code)
+    seen = []
+    for prompt, tail in (("", ""), ("", ""), ("!", ""), ("", ""), ("", "!"), ("", "!")):
+        write("suites/s/prompt.txt", prompt)
+        write("lib/hidden.py", f"TAIL = {tail!r}")
+        seen.append(((report := windtunnel(cli))["score"], report["units_run"]))
+    assert seen == [(1, 4), (1, 0), (0, 4), (1, 4), (0, 4), (0, 0)]
+
+
+def test_a_broken_set_up_is_not_cached_and_its_key_is_not_kept(program, cli, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "hunter2-hunter2")
+    code = (
+        "import os\ndef run(input):\n    assert 'READY' in os.environ, os.environ['MY_API_KEY']\n    yield from input"
+    )
+    make_suite(program, [python()], code=code)
+    assert windtunnel(cli, "--check", code=1)["failures"] == 4
+    assert not any(b"hunter2" in path.read_bytes() for path in program.state.rglob("*") if path.is_file())
+    monkeypatch.setenv("READY", "1")
+    assert windtunnel(cli)["score"] == 1
+
+
+def test_a_parameter_that_the_function_cannot_take_is_bad_input(program, cli):
+    make_suite(program, [python(params={"levle": 1})], code="def run(input, level=0): ...")
+    assert "levle" in windtunnel(cli, code=2)["error"]
