@@ -137,7 +137,7 @@ def mark_crashed(home: Home) -> None:
     if gone := [name for name, held in home.runs.roll().items() if not held]:
         with get_client(sync_client=True) as client:
             for name in gone:
-                with suppress(ObjectNotFound, ValueError):
+                with suppress(ObjectNotFound):
                     _crash(client, client.read_flow_run(UUID(name)))
         home.runs.forget(*gone)
 
