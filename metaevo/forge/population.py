@@ -92,6 +92,7 @@ class Breeder:
         seen = (set() if again else session.tried()) | {session.champion.workflow.id}
         accepted = [self._accepted(itertools.islice(stream, _MAX_DRAWS), seen, found) for stream in streams]
         for parent, patch, workflow in itertools.islice(_in_turn(accepted), size):
+            patch.hypothesis += f", on top of {parent.id}" * (parent.id != session.champion.id)
             name = f"g{session.born + len(found.challengers)}"
             child = Generation(id=name, definition=workflow.plain(), epoch=session.epoch, parent=parent.id, patch=patch)
             found.challengers.append(child)

@@ -18,7 +18,7 @@ from metaevo.workflow.patches import diff
 
 _HELPED, _HURT = 1.3, -1.5
 _SURE = 3.5
-"""Claims this strong count as equally likely to hold, and the earlier in the list is declared."""
+"""A gain this plain is declared in place of a saving, however plain that is."""
 _MAX_LESSONS = 500
 
 
@@ -79,7 +79,7 @@ class Selection:
             """The claim most likely to hold."""
             enough = gain(runner) >= rules.quality.promote_margin
             worthy = [each for each in runner.claims if each.convinces(bar) and (enough or each.finding != "better")]
-            return max(worthy, key=lambda each: min(each.strength, _SURE), default=None) if runner.finished else None
+            return max(worthy, key=_likelihood, default=None) if runner.finished else None
 
         def rank(runner: Runner) -> tuple[int, bool, float]:
             failing = failed_hard(judge(rules, tunnel.results(runner.generation.workflow).on(runner.cases)))
@@ -124,10 +124,14 @@ class Selection:
             outcome="helped" if helped else "hurt" if found[0].z < _HURT else "unclear",
             gain=float(own.mean()),
             evidence=f"{own.mean():+.3f} over {parent.id} on {plural(len(own), 'search case')} in {session.epoch}",
-            hypothesis=child.patch.hypothesis,
+            hypothesis=child.patch.hypothesis.removesuffix(f", on top of {parent.id}"),
             research=child.patch.research,
         )
         session.lessons = dict(list(session.lessons.items())[-_MAX_LESSONS:])
+
+
+def _likelihood(claim: Claim) -> float:
+    return min(claim.strength, _SURE) if claim.finding == "cheaper" else claim.strength
 
 
 def sentence(challenger: Generation, verdict: Verdict, tunnel: Tunnel) -> str:

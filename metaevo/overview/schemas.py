@@ -10,6 +10,7 @@ from metaevo.files.schema import Record
 from metaevo.files.settings import Settings
 from metaevo.files.text import write_json
 from metaevo.home import Program
+from metaevo.overview.deployments import Deployments
 from metaevo.program.registry import Registry
 from metaevo.waves.schema import Waves
 from metaevo.windtunnel.gate_rules import GateRules
@@ -25,6 +26,7 @@ FILES: dict[str, type[BaseModel]] = {
     "suites/*/suite.yaml": SuiteFile,
     "suites/*/workflow.yaml": Workflow,
     "suites/*/gate_rules.yaml": GateRules,
+    "deployments/prefect.yaml": Deployments,
     "ruleset.yaml": Ruleset,
 }
 

@@ -68,7 +68,7 @@ def test_the_schemas_take_the_starter_and_catch_a_misspelt_parameter(program, cl
         for path in program.root.glob(pattern):
             jsonschema.validate(yaml.safe_load(path.read_text()), json.loads((program.root / schema).read_text()))
             checked += 1
-    assert checked == 5
+    assert checked == 6
     with pytest.raises(jsonschema.ValidationError, match="topk"):
         node = {"id": "a", "kind": "retrieve", "params": {"topk": 1}}
         jsonschema.validate({"nodes": [node]}, json.loads((program.state / "schemas/workflow.json").read_text()))
