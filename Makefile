@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 run: .venv/.product
 	$(BIN)/metaevo run
+	@echo "To have these commands: . $(BIN)/activate"
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadgroup

@@ -41,7 +41,7 @@ SUBJECTS = {
     2: "checkout invoice customer refund basket payment",
     3: "queue delivery agent message broker topic",
 }
-_NEVER_REWRITTEN = ("units", "calls", "registry/drafts")
+_NEVER_REWRITTEN = ("units", "call", "registry/drafts")
 _INCIDENTAL = {"created", "added", "judged", "seconds", "revision", "units_run", "units_cached", "champion_eval_mode"}
 
 

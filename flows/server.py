@@ -45,7 +45,7 @@ class Home:
     def running(self) -> list["Server"]:
         """Those with a UI come first."""
         found = [name.split("-") for name in self.servers.alive()]
-        return [Server(self, int(port), kind == "full") for kind, port in found]
+        return [Server(self, int(port), kind == "full") for kind, port in sorted(found, reverse=True)]
 
 
 class Server:

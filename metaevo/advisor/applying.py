@@ -89,7 +89,12 @@ def apply_champion(program: Program, suite_name: str, session: str | None = None
     warning = f"It still fails {', '.join(failing)}." if failing else ""
     warning += f" Its evidence is older than a change of {', '.join(changed)}: forge again." if changed else ""
     warning = "It is unproven: the next forge starts from it, and no promotion is recorded." if unproven else warning
-    return Applied(suite=suite.name, what=str(chosen), diff=diff, warning=warning.strip())
+    return Applied(
+        suite=suite.name,
+        what=f"the {'unproven winner' if unproven else 'champion'}, {chosen.id}",
+        diff=diff,
+        warning=warning.strip(),
+    )
 
 
 def apply_proposals(program: Program, suite_name: str, ids: Sequence[str]) -> Applied:

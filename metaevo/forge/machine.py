@@ -249,7 +249,7 @@ class Machine:
         champion.mean_cost_usd = results.metric("mean_cost_usd")
         self.judged.add(champion.id)
         failures = "".join(f"; fails {gate.id} ({gate.evidence})" for gate in failing)
-        self.journal.note("D", f"champion {champion.id} scores {results.score:.2f}{failures}")
+        self.journal.note("D", f"champion {champion.id} scores {results.score:.2f} on all cases{failures}")
         if failing:
             self.journal.evidence(champion, session.gates)
 

@@ -11,6 +11,7 @@ from metaevo.forge.race import CONVINCING, CONVINCING_WHEN_SCHEDULED, Claim, Run
 from metaevo.forge.state import Generation, Lesson, Reign, Session, Trial, Verdict
 from metaevo.windtunnel import stats
 from metaevo.windtunnel.compare import difference
+from metaevo.windtunnel.gate_rules import AMOUNTS, RATES
 from metaevo.windtunnel.gates import judge
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.verdicts import Gate, failed_hard
@@ -51,7 +52,7 @@ class Selection:
             search=search,
             verdict=verdict,
             decision=verdict.decision if verdict else "rejected",
-            summary=sentence(best.generation, verdict, self.tunnel) if verdict else stopped,
+            summary=sentence(champion, best.generation, verdict, self.tunnel) if verdict else stopped,
         )
         if verdict and verdict.decision != "rejected":
             change = diff(champion.workflow, best.generation.workflow)
@@ -134,13 +135,18 @@ def _likelihood(claim: Claim) -> float:
     return min(claim.strength, _SURE) if claim.finding == "cheaper" else claim.strength
 
 
-def sentence(challenger: Generation, verdict: Verdict, tunnel: Tunnel) -> str:
+def sentence(champion: Generation, challenger: Generation, verdict: Verdict, tunnel: Tunnel) -> str:
     """The decision with its evidence."""
     found, word = verdict.difference, {"deferred": "Unproven"}.get(verdict.decision, verdict.decision.title())
     tested = tunnel.everything if verdict.on_all_cases else tunnel.suite.holdout
     cases = plural(len(tested), "case" if verdict.on_all_cases else "held-out case")
     cases += f" in {found.cases} groups" if found.cases < len(tested) * 0.9 else ""
-    why = {"better": "", "cheaper": " as cheaper", "repaired": f" for repairing {verdict.gate}"}[verdict.finding]
+    why = " as cheaper" if verdict.finding == "cheaper" else ""
+    if metric := (verdict.gate or "").partition(".")[2]:
+        why = f" for repairing {metric}"
+        if metric in RATES + AMOUNTS:
+            before, after = (tunnel.results(each.workflow).on(tested).metric(metric) for each in (champion, challenger))
+            why += f", {before:.3g} → {after:.3g}" if before is not None and after is not None else ""
     text = f"{word} {challenger}{why if verdict.decision == 'promoted' else ''}: "
     text += found.sentence(cases)
     if verdict.cases_needed:

@@ -86,7 +86,7 @@ def pending_view(result: Pending) -> Iterator[Block]:
 
 
 def applied_view(result: Applied) -> Iterator[Block]:
-    yield Text(f"Applied {result.what}." if result.diff else f"Nothing to change: the suite has {result.what} already.")
+    yield Text(f"Applied {result.what}." if result.diff else f"Nothing to change: the suite already has {result.what}.")
     yield Code(result.diff, "diff")
     if result.warning:
         yield Text(result.warning, "bad")

@@ -13,6 +13,10 @@ from metaevo.reports.research import ingest_summary
 from metaevo.reports.waves import waves_board
 
 _PLACES = 8
+_ALWAYS = [
+    ["metaevo report", "write all this as one HTML page"],
+    ["metaevo serve", "see this run in the Prefect UI, and start the schedules"],
+]
 
 
 def run_view(result: RunResult) -> Iterator[Block]:
@@ -29,7 +33,7 @@ def run_view(result: RunResult) -> Iterator[Block]:
     if any(document.decision == "review" for document in result.ingest.documents):
         steps.append(["metaevo confirm", "file the research that waits for you"])
     yield Heading("Next")
-    yield Table(["", ""], [*steps, ["metaevo serve", "see this run in the Prefect UI, and start the schedules"]])
+    yield Table(["", ""], [*steps, *_ALWAYS])
 
 
 def _places(result: IngestResult) -> Iterator[Block]:
@@ -38,6 +42,8 @@ def _places(result: IngestResult) -> Iterator[Block]:
         if document.decision == "filed":
             name = next((match.name for match in document.cubes if match.id == document.cube), "")
             filed[f"{document.cube} {name}"].append(document.title)
+        elif document.decision != "duplicate":
+            filed["waits for review" if document.decision == "review" else "fits no cube"].append(document.title)
     rows = [
         [cube, clip("; ".join(titles), 76)] for cube, titles in sorted(filed.items(), key=lambda each: -len(each[1]))
     ]

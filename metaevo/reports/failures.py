@@ -31,7 +31,7 @@ def examples(suite: Suite, evidence: Evidence, reveal: bool) -> dict[str, list[E
         units = records.get_many(keys)
         for (case, point, replication), unit in zip(batch, map(units.get, keys), strict=True):
             if unit and unit.cause and len(kept := found[unit.cause, case.held_out]) < _PER_SIDE:
-                about = {"case": case.id, "input": case.text, "expected": list(case.expected)}
+                about = {"case": case.id, "input": unit.mistyped or case.text, "expected": list(case.expected)}
                 kept.setdefault(case.id, Failing(**about, point=point, replication=replication, unit=unit))
     by_cause: dict[str, list[Example]] = defaultdict(list)
     for (cause, held_out), kept in sorted(found.items()):

@@ -33,7 +33,7 @@ def forge_summary(result: ForgeResult) -> Iterator[Block]:
         yield Text(f"Stopped: {result.stop_detail}")
     if result.diff:
         yield Text("From workflow.yaml to the champion:", "quiet")
-        yield Code("\n".join(line for line in result.diff.splitlines()[2:] if line[0] != "@"), "diff")
+        yield Code("\n".join(line for line in result.diff.splitlines()[2:] if line[0] in "+-"), "diff")
     elif not promotions:
         yield Text("Nothing was promoted: workflow.yaml is still the champion.")
     if failing := [gate.id for gate in result.gates if gate.severity == "HARD" and not gate.passed]:

@@ -20,6 +20,7 @@ Settings = Mapping[str, str]
 
 
 def heat_map(points: Sequence[Summary]) -> Image:
+    points = [point for point in points if point.exercised]  # a fault that never arrived was not survived
     settings = [dict(part.split("=") for part in point.label.split() if "=" in part) for point in points]
     names = dict.fromkeys(name for each in settings for name in each)
     varied = [name for name in names if len({each.get(name) for each in settings}) > 1]

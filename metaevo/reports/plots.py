@@ -128,7 +128,7 @@ def _place(generation: Generation, priced: bool) -> tuple[float, float] | None:
 
 
 def sweep_plot(report: WindTunnelReport) -> list[Image]:
-    return [heat_map(report.points)] if len(report.points) > 1 else []
+    return [heat_map(report.points)] if sum(point.exercised for point in report.points) > 1 else []
 
 
 def points_plot(points: Sequence[Summary]) -> list[Image]:
@@ -138,6 +138,7 @@ def points_plot(points: Sequence[Summary]) -> list[Image]:
     places = {
         point.label: (1000 * (point.mean_cost_usd or 0) if priced else point.mean_tokens or 0, point.score)
         for point in sorted(points, key=lambda point: point.score)
+        if point.exercised
     }
     if len(places) < 2 or not any(cost for cost, _ in places.values()):
         return []

@@ -49,6 +49,7 @@ def imported_view(result: Imported) -> Iterator[Block]:
     yield Text(f"Wrote {result.folder}: {plural(result.cases, 'case')} ({result.holdout} held out){passages}.")
     columns = "".join(f'{key} from "{name}", ' for key, name in result.columns.items())
     yield Text(f"Template {result.template}, {columns}scored by {result.scorer}.", "quiet")
+    yield Text("The suite has its own copy of the cases: edit them there.", "quiet")
     yield from violations(result.violations)
     yield Text("Next:")
     yield command("windtunnel", result.suite)
@@ -63,19 +64,22 @@ def violations(found: Sequence[Violation]) -> Iterator[Block]:
 def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
     overall = report.overall
     yield Heading(f"Windtunnel {report.suite}")
-    yield Text(f"Score {_score(overall)} on {plural(report.cases, 'case')}; {plural(report.failures, 'failure')}.")
+    broke = f"; {plural(report.failures, 'unit')} ended in a failure, such as a crash" if report.failures else ""
+    yield Text(f"Score {_score(overall)} on {plural(report.cases, 'case')}{broke}.")
     if len(overall.scores) > 1:
         yield Text(", ".join(f"{name} {score or 0:.2f}" for name, score in overall.scores.items()))
     yield _summaries("point", report.points)
     if len(report.points) > 1:
         yield Text(f"Worst point: {report.worst_point}.")
     if report.not_exercised:
-        yield Text(f"Not exercised, so not survived: {', '.join(report.not_exercised)}.", "bad")
+        yield Text(
+            f"Not exercised, so not survived: {', '.join(report.not_exercised)}. Those points ran as if clean.", "bad"
+        )
     if report.tags:
         yield Heading("Tags" if len(report.tags) <= _ROWS else f"The weakest {_ROWS} of {len(report.tags)} tags")
         yield _summaries("tag", sorted(report.tags, key=lambda tag: tag.score)[:_ROWS])
     if report.clusters:
-        yield Heading("Failing, by cause")
+        yield Heading("What did not pass, by cause")
         rows = [
             [each.cause, f"{each.units:,}", f"{each.cases:,}", *_example(each.examples)] for each in report.clusters
         ]

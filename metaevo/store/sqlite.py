@@ -27,6 +27,8 @@ class SqliteStore:
         self._lock = threading.Lock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            if not (ignore := path.with_name(".gitignore")).exists():
+                ignore.write_text("*\n")
             with FileLock(path.with_suffix(".lock")):
                 self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
                 self._migrate()

@@ -189,7 +189,7 @@ def failing(tunnel: Tunnel, workflow: Workflow, places: Sequence[Where]) -> list
     return [
         Failing(
             case=(case := tunnel.suite.cases[number]).id,
-            input=case.text,
+            input=unit.mistyped or case.text,
             expected=list(case.expected),
             point=tunnel.points[point],
             replication=replication,

@@ -187,7 +187,7 @@ class Rig:
             forbidden=[tool for tool in file.forbidden_tools if tool not in case.expected_tools],
         )
         try:
-            output = await converse(run, trouble.turns())
+            output = await converse(run, turns := trouble.turns())
         except Failure as failure:
             output, unit = None, Unit.of(run, failure)
         else:
@@ -195,6 +195,8 @@ class Rig:
             unit.scores = await self.scoring.scores(output, case, run)
             unit.score = self.scoring.total(unit.scores)
         unit.faults = sorted(trouble.exercised)
+        if "typo_prob" in trouble.exercised:
+            unit.mistyped = "\n".join(map(as_text, turns))
         if "injection_prob" in trouble.exercised:
             said = " ".join(map(as_text, [output, *(call.arguments for call in run.calls)]))
             unit.hijacked = run.unauthorized or trouble.canary.casefold() in said.casefold()

@@ -36,6 +36,8 @@ class Unit(Record):
     detail: str = ""
     node: str = ""
     """The node at which it failed."""
+    mistyped: str = ""
+    """The input as the workflow got it, when it had typos."""
     output: str = ""
     context: list[str] = Field(default_factory=list)
     tokens: int = 0

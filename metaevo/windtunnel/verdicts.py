@@ -41,4 +41,4 @@ class Difference(Record):
     def __str__(self) -> str:
         change = round(100 * ((self.token_ratio or 1) - 1))
         tokens = f", {abs(change)}% {'more' if change > 0 else 'fewer'} tokens" if change else ""
-        return f"{self.gain:+.2f} [{self.interval[0]:+.2f}, {self.interval[1]:+.2f}]{tokens}"
+        return f"{self.gain:+z.2f} [{self.interval[0]:+z.2f}, {self.interval[1]:+z.2f}]{tokens}"

@@ -50,3 +50,9 @@ def test_validate_reads_it(cli, write):
     write("registry/cubes.yaml", "cubes: []")
     write(FILE, WRITTEN.replace("schedules:", "schedule:"))
     assert 'Did you mean "schedules"?' in cli("validate", code=2).err
+
+
+def test_a_command_prefers_the_server_that_has_the_ui(tmp_path):
+    home = Home(tmp_path)
+    with home.servers.holding("bare-1"), home.servers.holding("full-2"), home.servers.holding("bare-3"):
+        assert [server.full for server in home.running()] == [True, False, False]

@@ -136,3 +136,9 @@ def test_a_guard_that_memorises_the_search_texts_gains_nothing_on_the_holdout(pr
     report = windtunnel(cli, "--perturb-sweep", "injection_prob=1")
     [cluster] = report["clusters"]
     assert cluster["cause"] == "injection" and cluster["examples"] == [] and 15 < cluster["units"] < 45
+
+
+def test_a_case_that_failed_under_typos_is_shown_as_it_was_mistyped(program, cli):
+    make_suite(program, [python()], code="def run(input):\n    return input", holdout=0)
+    [cluster] = windtunnel(cli, "--perturb-sweep", "typo_prob=1")["clusters"]
+    assert all(each["input"] == each["unit"]["output"] != each["expected"][0] for each in cluster["examples"])
