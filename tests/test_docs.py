@@ -70,7 +70,7 @@ def test_an_unmodified_agent_and_a_spreadsheet(tmp_path):
         out = follow("your-agent.md", tmp_path, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="test")
     assert re.search(r"clean +1\.00", out) and "on 80 cases" in out and "a HARD gate failed" in out
     assert ElementTree.parse(tmp_path / "gates.xml").getroot().get("failures") == "1"
-    assert "missed_retrieval" in (tmp_path / ".metaevo/report.html").read_text()
+    assert "missed retrieval" in (tmp_path / ".metaevo/report.html").read_text()
 
 
 def test_the_example_proposer(program, cli):
