@@ -11,7 +11,7 @@ STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.
 """In a wheel it is inside the package. In a checkout it is the repository's root."""
 _ALWAYS = ("deployments/*.yaml", "registry/cross-synthesis-template.md")
 _WITH_STARTER = (
-    *("registry/*.yaml", "registry/mega-cube-registry.md", "priority_override.json"),
+    *("registry/*.yaml", "registry/mega-cube-registry.md"),
     *("backlog/starter.yaml", "backlog/inbox/*.md", "suites/rag_windtunnel_v1/*.*"),
 )
 
@@ -28,11 +28,11 @@ def init(folder: Path, empty: bool = False) -> Started:
     files: dict[str, Path | str] = {
         path.relative_to(STARTER).as_posix(): path for pattern in patterns for path in sorted(STARTER.glob(pattern))
     }
+    files["priority_override.json"] = '{"overrides": []}\n'
     if empty:
         files |= {
             "registry/cubes.yaml": "# Add cubes here, or with: metaevo registry collapse\ncubes: []\n",
             "registry/waves.yaml": _PACKAGE / "waves" / "generic.yaml",
-            "priority_override.json": '{"overrides": []}\n',
             "backlog/inbox/.gitkeep": "",
         }
     if taken := [name for name in files if (folder / name).exists()]:

@@ -13,6 +13,7 @@ from metaevo.reports.research import ingest_summary
 from metaevo.reports.waves import waves_board
 
 _PLACES = 8
+_UNFILED = {"review": "waits for review", "no_fit": "fits no cube"}
 _ALWAYS = [
     ["metaevo report", "write all this as one HTML page"],
     ["metaevo serve", "see this run in the Prefect UI, and start the schedules"],
@@ -43,9 +44,10 @@ def _places(result: IngestResult) -> Iterator[Block]:
             name = next((match.name for match in document.cubes if match.id == document.cube), "")
             filed[f"{document.cube} {name}"].append(document.title)
         elif document.decision != "duplicate":
-            filed["waits for review" if document.decision == "review" else "fits no cube"].append(document.title)
+            filed[_UNFILED[document.decision]].append(document.title)
     rows = [
-        [cube, clip("; ".join(titles), 76)] for cube, titles in sorted(filed.items(), key=lambda each: -len(each[1]))
+        [cube, clip("; ".join(titles), 76)]
+        for cube, titles in sorted(filed.items(), key=lambda each: (each[0] in _UNFILED.values(), -len(each[1])))
     ]
     if rows:
         yield Table(["", ""], rows[:_PLACES])
