@@ -44,7 +44,7 @@ def status(*, common: Common = Common()) -> None:
 
 def validate(*, common: Common = Common()) -> int:
     from metaevo.overview import validation
-    from metaevo.reports.overview import validation_view
+    from metaevo.reports.validation import validation_view
 
     result = validation.validate(common.open())
     render([Text(error, "bad") for error in result.errors], sys.stderr)

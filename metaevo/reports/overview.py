@@ -7,7 +7,6 @@ from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.text import plural
 from metaevo.overview.glance import Status
 from metaevo.overview.start import Started
-from metaevo.overview.validation import Validation
 from metaevo.reports.waves import waves_board
 
 
@@ -17,11 +16,6 @@ def started_view(result: Started) -> Iterator[Block]:
         ["metaevo suite import YOUR_CASES.csv", "metaevo ingest YOUR_RESEARCH/"] if result.empty else ["metaevo run"]
     )
     yield Code("\n".join(f"  {step}" for step in [f"cd {shlex.quote(result.folder)}", *steps]), "sh")
-
-
-def validation_view(result: Validation) -> Iterator[Block]:
-    if result.ok:
-        yield Text(f"All is valid: {', '.join(result.checked) or 'there is nothing to check yet'}.", "good")
 
 
 def status_view(result: Status) -> Iterator[Block]:

@@ -1,13 +1,18 @@
 """Views of the waves, of people's word on them, and of the cross-synthesis that feeds them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.text import clip, plural
-from metaevo.synthesis.substrates import Consumption, Ownership
-from metaevo.waves.scheduled import SynthesisResult
 from metaevo.waves.verdicts import Attestation, CriterionVerdict, Gated, WavesResult, WaveVerdict
+
+if TYPE_CHECKING:  # `status` uses this module, and must start quickly
+    from metaevo.synthesis.substrates import Consumption, Ownership
+    from metaevo.waves.scheduled import SynthesisResult
 
 
 def waves_board(result: WavesResult) -> Iterator[Block]:
