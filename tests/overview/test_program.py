@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -88,3 +89,15 @@ def test_the_quick_commands_import_neither_prefect_nor_a_model(program, cli, com
         "aiohttp",
     }
     assert heavy.isdisjoint(loaded) and "metaevo.cli" in loaded
+
+
+def test_a_failed_model_download_says_what_to_do(program, cli, tmp_path):
+    cli("init", ".")
+    offline = os.environ | {
+        "HF_HOME": str(tmp_path / "hub"),
+        "HF_HUB_CACHE": str(tmp_path / "hub"),
+        "HF_HUB_OFFLINE": "1",
+    }
+    command = [sys.executable, "-m", "metaevo", "ingest", "--no-prefect"]
+    ran = subprocess.run(command, env=offline, capture_output=True, text=True)
+    assert ran.returncode == 3 and "HF_ENDPOINT" in ran.stderr and "Traceback" not in ran.stderr
