@@ -58,7 +58,7 @@ def shown(program, source):
 @pytest.fixture
 def hostile(cli, program, write):
     """A forged program with hostile text wherever a person or a model can put some."""
-    suite(program, HOSTILE, description=HOSTILE, perturb_sweep={"timeout_prob": [0, 0.1]}, workflow={"name": HOSTILE})
+    suite(program, HOSTILE, description=HOSTILE, perturb_sweep={"typo_prob": [0, 0.1]}, workflow={"name": HOSTILE})
     write("registry/cubes.yaml", {"cubes": [{"id": HOSTILE, "name": "cube" + HOSTILE, "scope": "x" * 300}]})
     write(
         "registry/waves.yaml",
@@ -173,3 +173,10 @@ def test_in_a_browser_it_asks_for_nothing_and_fits(hostile, browser):
         assert "cube" + HOSTILE in tab.inner_text("#cubes")
         backgrounds.add(tab.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_a_fault_that_never_arrived_is_not_painted(cli, program):
+    suite(program, count=20)
+    windtunnel(cli, "--perturb")
+    painted = " ".join(plots(page(cli))["Score at each sweep point"])
+    assert "typo_prob" in painted and "injection_prob" not in painted
