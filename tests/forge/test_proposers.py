@@ -15,7 +15,7 @@ CASES = [{"input": f"What is the name of customer number {n}?", "expected": f"Cu
 MODELS = """
     import json, pathlib, re
     def model(prompt):
-        return "Customer Record " + re.findall(r"\\d+", prompt)[-1] if "carefully" in prompt else "? " * 4000
+        return "Customer Record " + re.findall(r"\\d+", prompt)[-1] if "carefully" in prompt else "? " * 50_000
     def proposer(prompt):
         here = pathlib.Path(__file__).parent
         with (here / "asked.txt").open("a") as log:
