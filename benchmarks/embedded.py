@@ -10,10 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from metaevo.home import Program
-from metaevo.models.chat import ModelOptions, Request
+from metaevo.models.chat import Request
 from metaevo.models.embedded import DEFAULT_MAX_TOKENS, TOKENS_PER_BATCH, embedded_model
 from metaevo.models.hub import Models
 from metaevo.models.loop import wait
+from metaevo.models.options import ModelOptions
 
 CALLS, ROUNDS = 256, 3
 

@@ -14,9 +14,9 @@ from benchmarks import truth
 from metaevo import api
 from metaevo.forge.result import ForgeResult
 from metaevo.models.chat import estimate_tokens
+from metaevo.windtunnel.jobs import Dispatch, Work
 from metaevo.windtunnel.rig import UNITS, Done
 from metaevo.windtunnel.suite import load_suite
-from metaevo.windtunnel.tunnel import Dispatch, Work
 from metaevo.windtunnel.units import Unit
 
 Figures = dict[str, float]

@@ -12,9 +12,10 @@ from pydantic import BaseModel
 
 from metaevo.files.text import write_json
 from metaevo.home import Program
-from metaevo.models.chat import Failure, ModelOptions, Reply, Request
+from metaevo.models.chat import Failure, Reply, Request
 from metaevo.models.hub import Models
 from metaevo.models.loop import wait
+from metaevo.models.options import ModelOptions
 
 
 class Mood(BaseModel):

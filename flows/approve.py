@@ -1,6 +1,6 @@
 """Accept a draft."""
 
-from metaevo.flows.runs import Unfinished, recorded
+from metaevo.flows.runs import FailedWithResult, recorded
 from metaevo.home import Program
 from metaevo.reports.factory import approve_view
 from metaevo.synthesis.approval import ApproveOptions, ApproveResult, approve
@@ -14,6 +14,6 @@ def approve_flow(program: str, options: ApproveOptions) -> ApproveResult:
     result = approve(Program(program), options)
     publish("approve", approve_view(result))
     if not result.approved:
-        raise Unfinished("Not approved: the draft fails a check, which this run's artifact names.", result)
+        raise FailedWithResult("Not approved: the draft fails a check, which this run's artifact names.", result)
     announce("draft.approved", f"cube {result.draft.cube}")
     return result

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from metaevo.files.errors import NoEvidence, missing_extra
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.tasks.windtunnel import sent_batch_task
+from metaevo.windtunnel.jobs import Job
 from metaevo.windtunnel.rig import Done
-from metaevo.windtunnel.tunnel import Job
 
 log = logging.getLogger(__name__)
 _CONNECT_SECONDS = 10

@@ -17,6 +17,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from metaevo.files.errors import did_you_mean
 from metaevo.files.schema import At, Place, explain
 from metaevo.files.yamls import error_at
+from metaevo.flows.forms import tidy_form
 from metaevo.home import Program
 from metaevo.overview.deployments import Deployment, Schedule, deployments_path, load_deployments
 
@@ -26,7 +27,7 @@ def prepare(program: Program) -> list[RunnerDeployment]:
         prepared = []
         for number, written in enumerate(load_deployments(program)):
             with _below("deployments", number):
-                prepared.append(_deployment(program, written))
+                prepared.append(tidy_form(_deployment(program, written)))
     except At as error:
         raise error_at(deployments_path(program), error.place, str(error)) from None
     return prepared

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from metaevo.flows.runs import Unfinished, as_step, on_schedule, recorded
+from metaevo.flows.runs import FailedWithResult, as_step, on_schedule, recorded
 from metaevo.flows.windtunnel import as_sub_flow
 from metaevo.forge.machine import forge
 from metaevo.forge.options import ForgeOptions
@@ -40,7 +40,7 @@ def forge_all_flow(program: str, options: RunOptions) -> list[ForgeResult]:
 
 def fail_if_stopped(forged: list[ForgeResult], result: object) -> None:
     if stopped := [f"{each.suite}: {each.stop_detail}" for each in forged if each.exit_code]:
-        raise Unfinished(" ".join(stopped), result)
+        raise FailedWithResult(" ".join(stopped), result)
 
 
 def _play(label: str, play: Callable[[], Round]) -> Round:

@@ -1,8 +1,8 @@
 """Research in, routed work out."""
 
 from metaevo.files.errors import BadInput
-from metaevo.files.text import plural
-from metaevo.flows.runs import Unfinished, recorded
+from metaevo.files.wording import plural
+from metaevo.flows.runs import FailedWithResult, recorded
 from metaevo.home import Program
 from metaevo.intake.confirm import ConfirmOptions, ConfirmResult, confirm
 from metaevo.intake.ingest import IngestOptions, IngestResult, ingest
@@ -46,7 +46,7 @@ def intake_flow(
     options = IngestOptions(paths=paths, text=pasted, title=named, priority=priority, live=live, max_cost=max_cost)
     result = _ingest(program, options)
     if result.skipped and not result.documents:
-        raise Unfinished(f"Nothing was filed. {result.skipped[0].source}: {result.skipped[0].cause}", result)
+        raise FailedWithResult(f"Nothing was filed. {result.skipped[0].source}: {result.skipped[0].cause}", result)
     return result
 
 

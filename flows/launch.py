@@ -3,7 +3,6 @@
 import importlib
 import logging
 import os
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -11,8 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from metaevo.files.errors import NoEvidence
-from metaevo.files.text import clip
-from metaevo.flows.server import Home, Server, environment, local_server
+from metaevo.files.secrets import without_password
+from metaevo.files.wording import clip
+from metaevo.flows.server import PrefectHome, Server, environment, local_server
 from metaevo.home import Program
 
 log = logging.getLogger(__name__)
@@ -36,28 +36,24 @@ def connected(program: Program, module: str, port: int | None) -> Iterator[tuple
 
     Gives the address of the UI, if there is one, and the server, if it is ours.
     """
-    home, api = Home(program.state), os.environ.get("PREFECT_API_URL", "").rstrip("/")
+    home, api = PrefectHome(program.state), os.environ.get("PREFECT_API_URL", "").rstrip("/")
     with ExitStack() as stack:
         stack.enter_context(environment(home))
         server = None if api else stack.enter_context(local_server(home, port, lambda: importlib.import_module(module)))
         from httpx import HTTPError, InvalidURL
         from prefect.settings import Settings, temporary_settings
 
-        from metaevo.flows import runs
+        from metaevo.flows import crashes, runs
 
         api = f"{server.url}/api" if server else api
         stack.enter_context(temporary_settings({"api.url": api, "server.ephemeral.enabled": False}))
         ui = (server.url if server.full else None) if server else Settings().ui_url
         try:
             runs.check_server()
-            runs.mark_crashed(home)
+            crashes.mark_crashed(home)
             stack.callback(runs.flush)
-            yield ui and _without_password(ui), server
+            yield ui and without_password(ui), server
         except (HTTPError, InvalidURL) as error:
             cause = clip(str(error) or type(error).__name__, 120)
             mend = "Run the command again to go on" if server else "Check PREFECT_API_URL, or unset it"
-            raise NoEvidence(_without_password(f"The Prefect server at {api} failed ({cause}). {mend}.")) from None
-
-
-def _without_password(text: str) -> str:
-    return re.sub(r"//[^/\s]*@", "//", text)
+            raise NoEvidence(without_password(f"The Prefect server at {api} failed ({cause}). {mend}.")) from None

@@ -11,6 +11,7 @@ from metaevo.home import Program
 from metaevo.overview.cycle import RunResult, Steps, run
 from metaevo.overview.options import RunOptions
 from metaevo.reports.cycle import run_view
+from metaevo.reports.plots import forge_plots
 from metaevo.tasks.artifacts import publish
 from metaevo.tasks.events import WHOLE_PROGRAM
 
@@ -19,8 +20,9 @@ from metaevo.tasks.events import WHOLE_PROGRAM
 def program_flow(program: str, options: RunOptions) -> RunResult:
     """Ingest the inbox, forge each suite, judge the waves, try the factory."""
     steps = Steps(as_step(ingest_flow), as_step(forge_flow), as_step(waves_flow), as_step(factory_flow))
+    opened = Program(program)
     with tags(WHOLE_PROGRAM):
-        result = run(Program(program), options, steps)
-    publish("run", run_view(result))
+        result = run(opened, options, steps)
+    publish("run", run_view(result, lambda forged: forge_plots(opened, forged)))
     fail_if_stopped(result.forge, result)
     return result

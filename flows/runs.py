@@ -1,27 +1,22 @@
-"""What all the flows share: how a run logs, how it ends, and how one that was killed is found."""
+"""What all the flows share: how a run logs, and how it ends."""
 
 import functools
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
-from uuid import UUID
 
 from prefect import Flow, State, flow, get_client, tags
-from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
-from prefect.client.schemas.objects import FlowRun
 from prefect.events.worker import EventsWorker
-from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogHandler, APILogWorker
 from prefect.runtime import deployment, flow_run
-from prefect.states import Completed, Crashed, Failed
+from prefect.states import Completed, Failed
 
 from metaevo.files.errors import MetaevoError
-from metaevo.flows.server import Home
+from metaevo.flows.server import PrefectHome
 from metaevo.home import Program
 from metaevo.waves.verdicts import Gated
 
@@ -35,7 +30,7 @@ _present = ExitStack()
 _FLUSH_SECONDS = 20
 
 
-class Unfinished(MetaevoError):
+class FailedWithResult(MetaevoError):
     """Fails a run that has a result all the same. `call` gives that to the caller."""
 
     def __init__(self, message: str, result: object = None) -> None:
@@ -73,7 +68,7 @@ def call(started: Callable[..., Any], *arguments: object) -> Any:
     """A flow's result, whichever state it ended in."""
     try:
         return started(*arguments)
-    except Unfinished as unfinished:
+    except FailedWithResult as unfinished:
         return unfinished.result
 
 
@@ -111,7 +106,7 @@ def _running() -> Iterator[None]:
 
 
 def _begin(program: Program) -> None:
-    home = Home(program.state)
+    home = PrefectHome(program.state)
     _present.enter_context(home.runs.holding(flow_run.id))
     if ui := _ui.get():
         log.info("Watch it at %s/runs/flow-run/%s", ui, flow_run.id, extra={"send_to_api": False})
@@ -130,30 +125,6 @@ def _begin(program: Program) -> None:
 def check_server() -> None:
     with get_client(sync_client=True) as client:
         client.hello()
-
-
-def mark_crashed(home: Home) -> None:
-    """Prefect never learns that a killed run has ended. Tell it, for each run whose process is gone."""
-    if gone := [name for name, held in home.runs.roll().items() if not held]:
-        with get_client(sync_client=True) as client:
-            for name in gone:
-                with suppress(ObjectNotFound):
-                    _crash(client, client.read_flow_run(UUID(name)))
-        home.runs.forget(*gone)
-
-
-def _crash(client: SyncPrefectClient, run: FlowRun) -> None:
-    """The run, and what was under way in it."""
-    crashed: State[None] = Crashed(message="Its process was killed. What it finished is kept: run it again to go on.")
-    under_way = {"type": {"any_": ["PENDING", "RUNNING"]}}
-    below = FlowRunFilter.model_validate({"parent_flow_run_id": {"any_": [run.id]}, "state": under_way})
-    for child in client.read_flow_runs(flow_run_filter=below):
-        _crash(client, child)
-    tasks = TaskRunFilter.model_validate({"flow_run_id": {"any_": [run.id]}, "state": under_way})
-    for task in client.read_task_runs(task_run_filter=tasks):
-        client.set_task_run_state(task.id, crashed, force=True)
-    if run.state and not run.state.is_final():
-        client.set_flow_run_state(run.id, crashed, force=True)
 
 
 def flush() -> None:

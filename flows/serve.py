@@ -12,10 +12,9 @@ from filelock import FileLock, Timeout
 from metaevo.files.errors import BadInput, NoEvidence
 from metaevo.files.schema import Record
 from metaevo.flows.launch import connected
-from metaevo.flows.server import Home, Server
+from metaevo.flows.server import PrefectHome, Server
 from metaevo.home import Program
 from metaevo.overview.deployments import FILE, Deployment, load_deployments
-from metaevo.overview.validation import require_program
 
 if TYPE_CHECKING:
     from prefect.deployments.runner import RunnerDeployment
@@ -32,8 +31,8 @@ class Serving(Record):
 
 def serve(program: Program, port: int, ready: Callable[[Serving], object]) -> None:
     """Returns after Ctrl-C or SIGTERM, with the schedules paused and the runs that it began cancelled."""
-    require_program(program)
-    written, home = load_deployments(program), Home(program.state)
+    program.require_files()
+    written, home = load_deployments(program), PrefectHome(program.state)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
@@ -51,7 +50,7 @@ def serve(program: Program, port: int, ready: Callable[[Serving], object]) -> No
 
 
 @contextlib.contextmanager
-def _alone(home: Home) -> Iterator[None]:
+def _alone(home: PrefectHome) -> Iterator[None]:
     try:
         held = FileLock(home.folder / "serve").acquire(timeout=0)
     except Timeout:
@@ -76,7 +75,7 @@ def _refuse_to_take_over(prepared: list["RunnerDeployment"]) -> None:
 
 
 async def _run(
-    home: Home, server: Server | None, prepared: list["RunnerDeployment"], ready: Callable[[], object]
+    home: PrefectHome, server: Server | None, prepared: list["RunnerDeployment"], ready: Callable[[], object]
 ) -> None:
     from prefect.runner import Runner
 
@@ -101,10 +100,10 @@ async def _run(
     await asyncio.to_thread(_tend, home, None)
 
 
-def _tend(home: Home, server: Server | None) -> None:
+def _tend(home: PrefectHome, server: Server | None) -> None:
     from httpx import HTTPError
 
-    from metaevo.flows.runs import mark_crashed
+    from metaevo.flows.crashes import mark_crashed
 
     if server:
         server.revive()

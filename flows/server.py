@@ -33,7 +33,7 @@ _DEFAULTS = {
 }
 
 
-class Home:
+class PrefectHome:
     """Prefect's part of a program's state: its database, and who is using it."""
 
     def __init__(self, state: Path) -> None:
@@ -51,7 +51,7 @@ class Home:
 class Server:
     """A server on this machine. A full one has the UI, the scheduler and the triggers; a bare one only records."""
 
-    def __init__(self, home: Home, port: int, full: bool) -> None:
+    def __init__(self, home: PrefectHome, port: int, full: bool) -> None:
         self.home, self.port, self.full = home, port, full
         self.name, self.url = f"{'full' if full else 'bare'}-{port}", f"http://{HOST}:{port}"
         self._process: subprocess.Popen[bytes] | None = None
@@ -108,7 +108,7 @@ class Server:
 
 
 @contextmanager
-def environment(home: Home) -> Iterator[None]:
+def environment(home: PrefectHome) -> Iterator[None]:
     """Keep Prefect's state with the program, its telemetry off and its console quiet. The user's variables win."""
     home.folder.mkdir(parents=True, exist_ok=True)
     wanted = _DEFAULTS | {"PREFECT_HOME": str(home.folder)}
@@ -122,7 +122,7 @@ def environment(home: Home) -> Iterator[None]:
 
 
 @contextmanager
-def local_server(home: Home, port: int | None, meanwhile: Callable[[], object]) -> Iterator[Server]:
+def local_server(home: PrefectHome, port: int | None, meanwhile: Callable[[], object]) -> Iterator[Server]:
     """Any server of this program; or, given a port, a full one there. `meanwhile` runs while it starts."""
     with ExitStack() as stack:
         with home.turn:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from metaevo.flows.server import HOST, Home, Server
+from metaevo.flows.server import HOST, PrefectHome, Server
 
 _QUIET_SECONDS, _DRAIN_SECONDS = 0.5, 60
 
@@ -70,7 +70,7 @@ async def _serve(server: Server) -> None:
 
 def main(state: str, name: str) -> None:
     kind, port = name.split("-")
-    server = Server(Home(Path(state)), int(port), kind == "full")
+    server = Server(PrefectHome(Path(state)), int(port), kind == "full")
     with server.home.servers.holding(name):
         gc.disable()  # importing Prefect makes many objects and no garbage
         _configure(server)

@@ -16,10 +16,10 @@ from metaevo.reports.windtunnel import windtunnel_view
 from metaevo.tasks.artifacts import publish, with_progress
 from metaevo.tasks.windtunnel import batch_task
 from metaevo.windtunnel.evaluate import windtunnel
+from metaevo.windtunnel.jobs import Work
 from metaevo.windtunnel.options import WindtunnelOptions
 from metaevo.windtunnel.report import WindTunnelReport
 from metaevo.windtunnel.rig import Done
-from metaevo.windtunnel.tunnel import Work
 
 _work: ContextVar[Work] = ContextVar("work")
 """Neither a parameter nor in a closure: Prefect stores the one, and sends both to Dask with every task."""

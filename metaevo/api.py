@@ -11,8 +11,9 @@ with api.Champion(program, api.ChampionOptions(suite="rag_windtunnel_v1")) as ch
 from metaevo.advisor.advice import advise
 from metaevo.advisor.applying import apply_champion, apply_proposals, pending
 from metaevo.advisor.author import author
+from metaevo.advisor.corrections import correct
 from metaevo.advisor.options import AdviseOptions, AuthorOptions, ChampionOptions, TryOptions
-from metaevo.advisor.runs import Champion, correct, inspect_run, try_input
+from metaevo.advisor.runs import Champion, inspect_run, try_input
 from metaevo.factory.run import FactoryOptions, run_factory
 from metaevo.files.errors import BadInput, MetaevoError, NoEvidence
 from metaevo.forge.briefing import Briefing, Proposer

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import M
 from metaevo.files.settings import Settings
-from metaevo.files.text import digest, present
+from metaevo.files.text import present
 from metaevo.files.yamls import read_yaml
 from metaevo.store import Store
 from metaevo.store.records import Records
@@ -37,6 +38,12 @@ class Program:
         if self.settings.store:
             return SupabaseStore(self.settings.store, self.state)
         return SqliteStore(self.state / FILE)
+
+    def require_files(self) -> None:
+        """For the commands that would otherwise take any folder for an empty program."""
+        marks = ("registry", "suites", "backlog", "metaevo.yaml", ".metaevo")
+        if not any((self.root / mark).exists() for mark in marks):
+            raise BadInput(f"{self.root} is not a program. Pass --program DIR, or make one with: metaevo init DIR")
 
     def records(self, kind: str, model: type[M]) -> Records[M]:
         return Records(self.store, kind, model)

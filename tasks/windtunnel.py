@@ -8,8 +8,8 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from metaevo.models.loop import wait
+from metaevo.windtunnel.jobs import Job
 from metaevo.windtunnel.rig import Done, Rig
-from metaevo.windtunnel.tunnel import Job
 
 _at_work: Counter[Rig] = Counter()
 _counting = threading.Lock()

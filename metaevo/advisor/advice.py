@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from metaevo.advisor.drafting import Advisor
-from metaevo.advisor.editing import Document
+from metaevo.advisor.editing import WorkflowFile
 from metaevo.advisor.observations import Observed, observe
 from metaevo.advisor.options import AdviseOptions
 from metaevo.advisor.proposals import Advice, Proposal, advice_blocks, advice_records
 from metaevo.files.blocks import markdown
-from metaevo.files.text import digest, plural, write_text
+from metaevo.files.digests import digest
+from metaevo.files.text import write_text
+from metaevo.files.wording import plural
 from metaevo.home import Program
 from metaevo.windtunnel import stats
 from metaevo.windtunnel.compare import difference
@@ -26,7 +28,7 @@ def advise(program: Program, options: AdviseOptions) -> Advice:
     given = options.model_dump(exclude={"runs", "test"}, exclude_defaults=True)
     sweep = evidence.spec.options.model_dump() if evidence else {}
     with Tunnel(program, TunnelOptions(**sweep | given)) as tunnel:
-        advisor = Advisor(tunnel, seen, Document(suite), [])
+        advisor = Advisor(tunnel, seen, WorkflowFile(suite), [])
         proposals = advisor.proposals() if seen.clusters else []
         if options.test:
             _measure(tunnel, proposals)

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from metaevo.advisor.editing import Document
-from metaevo.advisor.proposals import Advice, Proposal, advice_records, with_cases
-from metaevo.advisor.runs import added_cases
+from metaevo.advisor.corrections import added_cases, with_cases
+from metaevo.advisor.editing import WorkflowFile
+from metaevo.advisor.proposals import Advice, Proposal, advice_records
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import Record
-from metaevo.files.text import unified_diff, write_text
-from metaevo.forge.standing import drifted, outdated
-from metaevo.forge.state import Session, find_session, save, sessions
+from metaevo.files.text import write_text
+from metaevo.files.wording import unified_diff
+from metaevo.forge.standing import drifted
+from metaevo.forge.state import Session, find_session, save, session_lock, sessions
 from metaevo.home import Program
-from metaevo.windtunnel.folders import session_name
 from metaevo.windtunnel.suite import ADDED_CASES, Suite, load_suite
+from metaevo.windtunnel.verdicts import failed_hard
 from metaevo.workflow.patches import Refused, apply
 from metaevo.workflow.schema import Workflow
 
@@ -38,7 +39,7 @@ class Applied(Record):
 
 def pending(program: Program, suite_name: str, session: str | None = None) -> Pending:
     suite = load_suite(program, suite_name)
-    document, found = Document(suite), find_session(program, suite.name, session)
+    document, found = WorkflowFile(suite), find_session(program, suite.name, session)
     advice = advice_records(program).get(suite.name)
     result = Pending(
         suite=suite.name,
@@ -49,7 +50,7 @@ def pending(program: Program, suite_name: str, session: str | None = None) -> Pe
         other_sessions=[each.name for each in sessions(program).all() if each.suite == suite.name and each != found],
         stale=advice is not None and advice.workflow_digest != document.digest,
     )
-    if found and not outdated(found, suite):
+    if found and not found.edited(suite.workflow):
         if found.champion.workflow.id != suite.workflow.id:
             result.champion = document.diff(document.holding(_workflow(found, found.champion.id, suite)))
             result.decisions = [reign.summary for reign in found.reigns if reign.verdict]
@@ -65,13 +66,13 @@ def _workflow(session: Session, generation: str, suite: Suite) -> Workflow:
 
 def apply_champion(program: Program, suite_name: str, session: str | None = None, unproven: bool = False) -> Applied:
     suite = load_suite(program, suite_name)
-    with program.lock(f"the session {session_name(session, suite.name)}"):
+    with session_lock(program, suite.name, session):
         found = find_session(program, suite.name, session)
         if found is None:
             raise BadInput(
                 f"{suite.name} has no champion yet. Forge it, or name proposals from: metaevo diff {suite.name}"
             )
-        if outdated(found, suite):
+        if found.edited(suite.workflow):
             raise BadInput("it has changed since the forge ran. Forge again, from the edit.", suite.workflow_path)
         if unproven and not found.unproven:
             raise BadInput(f"{suite.name} has no unproven winner.")
@@ -85,7 +86,7 @@ def apply_champion(program: Program, suite_name: str, session: str | None = None
         if not unproven:
             found.written = workflow.id
             save(program, found)
-    failing = [gate.id for gate in found.gates or [] if gate.severity == "HARD" and not gate.passed]
+    failing = [gate.id for gate in failed_hard(found.gates or [])]
     warning = f"It still fails {', '.join(failing)}." if failing else ""
     warning += f" Its evidence is older than a change of {', '.join(changed)}: forge again." if changed else ""
     warning = "It is unproven: the next forge starts from it, and no promotion is recorded." if unproven else warning
@@ -100,7 +101,7 @@ def apply_champion(program: Program, suite_name: str, session: str | None = None
 def apply_proposals(program: Program, suite_name: str, ids: Sequence[str]) -> Applied:
     """All of them or none."""
     suite = load_suite(program, suite_name)
-    advice, document = advice_records(program).get(suite.name), Document(suite)
+    advice, document = advice_records(program).get(suite.name), WorkflowFile(suite)
     if advice is None:
         raise BadInput(f"there is no advice yet. Run: metaevo advise {suite.name}")
     chosen, workflow = [_find(advice, name) for name in dict.fromkeys(ids)], suite.workflow
@@ -119,7 +120,7 @@ def apply_proposals(program: Program, suite_name: str, ids: Sequence[str]) -> Ap
     for proposal in chosen:
         proposal.applied = True
     if advice.workflow_digest == document.digest:
-        advice.workflow_digest = Document(suite).digest
+        advice.workflow_digest = WorkflowFile(suite).digest
     advice_records(program).put(suite.name, advice)
     return Applied(suite=suite.name, what=", ".join(each.id for each in chosen), diff=diff)
 
@@ -135,6 +136,6 @@ def _write(suite: Suite, workflow: Workflow, stand_in: str | None) -> str:
     if workflow.id == suite.workflow.id:
         return ""
     suite.require_runnable(workflow, stand_in)
-    document = Document(suite)
+    document = WorkflowFile(suite)
     write_text(suite.workflow_path, text := document.holding(workflow))
     return document.diff(text)

@@ -13,8 +13,9 @@ from pydantic import Field, RootModel
 from metaevo.advisor.options import AuthorOptions
 from metaevo.files.errors import BadInput, MetaevoError
 from metaevo.files.schema import Record
-from metaevo.files.text import clip
-from metaevo.files.yamls import dump_yaml, parse_yaml, read_yaml
+from metaevo.files.wording import clip
+from metaevo.files.yaml_writing import dump_yaml
+from metaevo.files.yamls import parse_yaml, read_yaml
 from metaevo.home import Program
 from metaevo.models.chat import Failure
 from metaevo.models.embeddings import embed

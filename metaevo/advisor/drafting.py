@@ -5,11 +5,13 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from metaevo.advisor.editing import Document
+from metaevo.advisor.corrections import NewCase, added_cases, with_cases
+from metaevo.advisor.editing import WorkflowFile
 from metaevo.advisor.observations import Observed
-from metaevo.advisor.proposals import NewCase, Proposal, with_cases
-from metaevo.advisor.runs import added_cases, rehearse
-from metaevo.files.text import clip, digest, plural, unified_diff
+from metaevo.advisor.proposals import Proposal
+from metaevo.advisor.runs import rehearse
+from metaevo.files.digests import digest
+from metaevo.files.wording import clip, plural, unified_diff
 from metaevo.forge.briefing import Briefing
 from metaevo.forge.leaks import Leaks
 from metaevo.forge.population import mend, research_for
@@ -30,7 +32,7 @@ _PROBED_VALUES = 12
 class Advisor:
     tunnel: Tunnel
     seen: Observed
-    document: Document
+    document: WorkflowFile
     refused: list[str]
 
     def proposals(self) -> list[Proposal]:

@@ -4,14 +4,17 @@ import os
 from pathlib import Path
 from typing import Any
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput
-from metaevo.files.text import decode, digest, unified_diff
-from metaevo.files.yamls import edit_yaml, parse_yaml, styled
+from metaevo.files.text import decode
+from metaevo.files.wording import unified_diff
+from metaevo.files.yaml_writing import edit_yaml, styled
+from metaevo.files.yamls import parse_yaml
 from metaevo.windtunnel.suite import Suite
 from metaevo.workflow.schema import Workflow
 
 
-class Document:
+class WorkflowFile:
     def __init__(self, suite: Suite) -> None:
         self.suite, self.path = suite, suite.workflow_path
         self.name = Path(os.path.relpath(self.path, suite.program.root)).as_posix()

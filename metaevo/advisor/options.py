@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from metaevo.models.chat import ModelOptions
+from metaevo.models.options import ModelOptions
 from metaevo.workflow.options import HarnessOptions
 
 

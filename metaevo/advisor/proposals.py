@@ -1,22 +1,16 @@
 """Advice as it is stored and shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
-from metaevo.advisor.runs import added_cases, with_case
+from metaevo.advisor.corrections import NewCase
 from metaevo.files.blocks import Block, Code, Heading, Text
 from metaevo.files.schema import Record
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
 from metaevo.home import Program
 from metaevo.store.records import Records
-from metaevo.windtunnel.suite import Suite
 from metaevo.windtunnel.verdicts import Difference
 from metaevo.workflow.patches import Patch
-
-
-class NewCase(Record):
-    input: list[object]
-    expected: str
 
 
 class Proposal(Record):
@@ -61,10 +55,3 @@ def advice_blocks(advice: Advice) -> Iterator[Block]:
             yield Text(f"Measured: {effect.sentence(plural(effect.cases, 'search case'))}.")
         yield Code(each.diff, "diff")
     yield from (Text(f"Refused: {reason}", "quiet") for reason in advice.refused)
-
-
-def with_cases(suite: Suite, cases: Sequence[NewCase]) -> str:
-    text = added_cases(suite)
-    for case in cases:
-        text = with_case(suite, text, case.input, case.expected)
-    return text

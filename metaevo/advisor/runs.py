@@ -1,4 +1,4 @@
-"""Real use: run a suite's champion on real input, keep what happened, and take corrections."""
+"""Real use: run a suite's champion on real input, and keep what happened."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -8,25 +8,21 @@ from typing import Any, Literal, Self
 from metaevo.advisor.options import ChampionOptions, TryOptions
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import clip, now, read_text, write_text
-from metaevo.files.yamls import load_json
+from metaevo.files.text import now
 from metaevo.forge.package import signals, skills
 from metaevo.forge.standing import champion_of
 from metaevo.home import Program
 from metaevo.models.chat import Failure
 from metaevo.models.loop import wait
 from metaevo.store.records import Records
-from metaevo.windtunnel.cases import input_key
-from metaevo.windtunnel.evidence import BLANK_ANSWER, Trajectory, trajectories
-from metaevo.windtunnel.matching import text_score
-from metaevo.windtunnel.scaffold import json_lines
-from metaevo.windtunnel.suite import ADDED_CASES, Suite, load_suite
+from metaevo.windtunnel.evidence import Trajectory, trajectories
+from metaevo.windtunnel.suite import Suite, load_suite
 from metaevo.windtunnel.units import Unit
 from metaevo.workflow.harness import Harness
 from metaevo.workflow.run import Run
 from metaevo.workflow.runner import converse
 from metaevo.workflow.schema import Workflow
-from metaevo.workflow.templates import as_text
+from metaevo.workflow.templates import turns_text
 
 MAX_REMEMBERED = 1000
 
@@ -55,7 +51,7 @@ class RealRun(Record):
 
     @property
     def text(self) -> str:
-        return "\n".join(map(as_text, self.input))
+        return turns_text(self.input)
 
 
 class Runs(Record):
@@ -161,38 +157,3 @@ def inspect_run(program: Program, run_id: str) -> RealRun:
 
 def recent_runs(program: Program, limit: int = 20) -> Runs:
     return Runs(runs=sorted(real_runs(program).all(), key=lambda run: run.created)[-limit:])
-
-
-def correct(program: Program, run_id: str, answer: str, add_case: bool = False) -> RealRun:
-    """Record the right answer to a run. With `add_case`, it also joins the suite's search side."""
-    run, answer = inspect_run(program, run_id), answer.strip()
-    if answer in ("", BLANK_ANSWER):
-        raise BadInput(f"Give the right answer to: {clip(run.text)}")
-    suite = load_suite(program, run.suite)
-    score = text_score(suite, run.unit.output, answer)
-    run.correction, run.unit.score = answer, score
-    if add_case:
-        write_text(suite.folder / ADDED_CASES, with_case(suite, added_cases(suite), run.input, answer))
-        run.added_as_case = True
-    real_runs(program).put(run.id, run)
-    if trajectory := trajectories(program).get(key := f"{run.suite}/{run.id}"):
-        trajectory.correction, trajectory.reward["score"] = answer, score
-        trajectory.outcome = "success" if score >= suite.file.pass_mark else "failure"
-        trajectories(program).put(key, trajectory)
-    return run
-
-
-def added_cases(suite: Suite) -> str:
-    path = suite.folder / ADDED_CASES
-    return read_text(path) if path.exists() else ""
-
-
-def with_case(suite: Suite, text: str, turns: Sequence[Any], answer: str) -> str:
-    """The text of the added cases, with this one in place of any that has its input."""
-    key, path, lines = input_key("\n".join(map(as_text, turns))), suite.folder / ADDED_CASES, []
-    for number, line in enumerate(text.split("\n"), 1):
-        given = load_json(line, path, number).get("input") if line.strip() else None
-        if given and input_key("\n".join(map(as_text, given if isinstance(given, list) else [given]))) != key:
-            lines.append(line + "\n")
-    row = {"input": turns[0] if len(turns) == 1 else list(turns), "expected": answer, "tags": "correction"}
-    return "".join(lines) + json_lines([row])

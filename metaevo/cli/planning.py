@@ -1,6 +1,5 @@
 """backlog, priority and registry."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -25,16 +24,12 @@ def show_backlog(
     options: Annotated[AgendaOptions | None, FLAT] = None,
     common: Common = Common(),
 ) -> None:
-    gc.disable()  # thousands of tasks are made and none is freed, so looking for garbage only takes time
-    try:
-        program, position = common.open(), UNGATED
-        if view == "next":
-            from metaevo.waves.judge import current_wave
+    program, position = common.open(), UNGATED
+    if view == "next":
+        from metaevo.waves.judge import current_wave
 
-            position = current_wave(program)
-        common.show(agenda(program, view, options or AgendaOptions(), position), views.agenda_view)
-    finally:
-        gc.enable()
+        position = current_wave(program)
+    common.show(agenda(program, view, options or AgendaOptions(), position), views.agenda_view)
 
 
 @backlog.command(name="import")

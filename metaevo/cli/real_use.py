@@ -52,7 +52,7 @@ def correct(
     add_case: Annotated[bool, Parameter(help="Add it to the suite's search side too.")] = False,
     common: Common = Common(),
 ) -> None:
-    from metaevo.advisor.runs import correct
+    from metaevo.advisor.corrections import correct
     from metaevo.reports.advisor import corrected_view
 
     common.show(correct(common.open(), run, answer, add_case), corrected_view)

@@ -9,7 +9,7 @@ from metaevo.cli.app import FLAT, Common, FlowCommon
 from metaevo.intake import confirm as confirming
 from metaevo.intake import ingest as ingesting
 from metaevo.intake import search as searching
-from metaevo.intake.dossier import dossier, shelf
+from metaevo.intake.shelf import open_document, shelf
 from metaevo.intake.sources import is_url
 from metaevo.reports import research as views
 
@@ -60,4 +60,4 @@ def archive(
     if document is None and original is None:
         common.show(shelf(common.open()), views.shelf_view)
     else:
-        common.show(dossier(common.open(), document or "", original), views.dossier_view)
+        common.show(open_document(common.open(), document or "", original), views.opened_view)

@@ -5,8 +5,8 @@ from typing import Annotated
 from cyclopts import App
 
 from metaevo.cli.app import FLAT, Common
+from metaevo.overview.stores import CopyOptions, SetupOptions, copy_store, setup_store
 from metaevo.reports.store import copy_view, setup_view
-from metaevo.store.admin import CopyOptions, SetupOptions, copy_store, setup_store
 
 store = App(name="store")
 

@@ -43,7 +43,7 @@ def windtunnel(
     from metaevo.reports.windtunnel import windtunnel_view
     from metaevo.windtunnel import evaluate
 
-    report = common.run("windtunnel", evaluate.windtunnel, options)
+    report = _with_suite(common, options.suite).run("windtunnel", evaluate.windtunnel, options)
     common.show(report, windtunnel_view)
     return int(check and not report.passed)
 
@@ -58,7 +58,7 @@ def forge(
     from metaevo.forge import machine
     from metaevo.reports.forge import forge_view
 
-    result = common.run("forge", machine.forge, options, dashboard_port)
+    result = _with_suite(common, options.suite).run("forge", machine.forge, options, dashboard_port)
     common.show(result, forge_view)
     return result.exit_code or int(check and not result.packaged)
 
@@ -74,7 +74,7 @@ def compare(options: Annotated[CompareOptions, FLAT], *, common: FlowCommon = Fl
     from metaevo.reports.windtunnel import compare_view
     from metaevo.windtunnel.compare import compare
 
-    common.show(common.run("compare", compare, options), compare_view)
+    common.show(_with_suite(common, options.suite).run("compare", compare, options), compare_view)
 
 
 def replay(
@@ -103,3 +103,11 @@ def rollback(suite: SuiteName, *, session: SessionName = None, common: Common = 
     from metaevo.reports.forge import rollback_view
 
     common.show(rollback(common.open(), suite, session), rollback_view)
+
+
+def _with_suite(common: FlowCommon, name: str) -> FlowCommon:
+    """A mistyped name is refused now, and not after Prefect has started."""
+    from metaevo.windtunnel.suite import load_suite
+
+    load_suite(common.open(), name)
+    return common

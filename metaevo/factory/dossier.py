@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from metaevo.factory.evidence import Evidence, Statement, Theme
 from metaevo.factory.pages import LETTERS, cited, front_matter, page, task_line
 from metaevo.files.blocks import Table, escape, markdown
-from metaevo.files.text import clip, plural
+from metaevo.files.wording import clip, plural
 from metaevo.intake.findings import TESTS
 from metaevo.intake.passages import sentences
 from metaevo.synthesis.drafts import COMPOUND, PATHS, RESEARCH, cite

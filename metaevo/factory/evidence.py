@@ -5,10 +5,11 @@ import re
 from typing import TYPE_CHECKING
 
 from metaevo.files.schema import Record
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
 from metaevo.home import Program
+from metaevo.intake.agreement import SAME_FINDING
 from metaevo.intake.archive import Document, Passage, cut, texts_of
-from metaevo.intake.findings import SAME_FINDING, Finding, applicability, findings
+from metaevo.intake.findings import Finding, applicability, findings
 from metaevo.intake.passages import sentences, words_of
 from metaevo.intake.search import search
 from metaevo.program.registry import Cube

@@ -14,7 +14,8 @@ from metaevo.files.schema import Record
 from metaevo.files.text import write_text
 from metaevo.home import Program
 from metaevo.intake.archive import Document, documents
-from metaevo.models.chat import Failure, ModelOptions
+from metaevo.models.chat import Failure
+from metaevo.models.options import ModelOptions
 from metaevo.program.priorities import adopt_proposals, ordered_cubes
 from metaevo.program.registry import Cube, CubeId, load_registry
 from metaevo.store.records import Records

@@ -27,6 +27,12 @@ class Row(NamedTuple):
     cells: dict[str, Any]
     """By column name, as `column` spells it. Cells of CSV, spreadsheets and YAML are text; an empty one is ""."""
 
+    @property
+    def is_total(self) -> bool:
+        """The sum that a spreadsheet has under its rows."""
+        first = next((cell for cell in self.cells.values() if cell), "")
+        return isinstance(first, str) and first.casefold().rstrip(":") in ("total", "totals", "subtotal", "grand total")
+
 
 @functools.lru_cache(4096, typed=True)
 def column(name: object) -> str:
@@ -36,6 +42,11 @@ def column(name: object) -> str:
 
 def read_table(path: Path, known: Collection[str] = ()) -> list[Row]:
     """The rows that are not blank. `known` column names help to find the header, the separator and the sheet."""
+    return list(table_rows(path, known))
+
+
+def table_rows(path: Path, known: Collection[str] = ()) -> Iterator[Row]:
+    """The same, one at a time."""
     names, suffix = {column(name) for name in known}, path.suffix.lower()
     if suffix not in SUFFIXES:
         raise BadInput(f"not a kind of table that metaevo reads. Use one of {' '.join(SUFFIXES)}.", path)
@@ -45,10 +56,9 @@ def read_table(path: Path, known: Collection[str] = ()) -> list[Row]:
         rows = _under_header(_sheet(path, names), names, path)
     else:
         rows = (_row(line, item, path) for line, item in _items(path) if item)
-    found = list(itertools.islice(rows, MAX_ROWS + 1))
-    if len(found) > MAX_ROWS:
+    yield from itertools.islice(rows, MAX_ROWS)
+    if next(rows, None):
         raise _too_long(path)
-    return found
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,8 +1,5 @@
-"""Text in and out of files, and the hashes and time stamps that name things."""
+"""Text in and out of files."""
 
-import difflib
-import hashlib
-import json
 import re
 import uuid
 from datetime import UTC, datetime
@@ -13,7 +10,6 @@ from pydantic_core import to_json
 from metaevo.files.errors import BadInput
 
 MEGABYTE = 1_000_000
-_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -79,36 +75,5 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, to_json(value, indent=2).decode() + "\n")
 
 
-def canonical(value: object) -> str:
-    """JSON that is equal whenever the values are."""
-    return _CANONICAL.encode(value)
-
-
-def digest(*parts: object) -> str:
-    """A stable 96-bit name for JSON-like values."""
-    return hashlib.blake2b(canonical(parts).encode(), digest_size=12).hexdigest()
-
-
 def now() -> datetime:
     return datetime.now(UTC)
-
-
-def clip(text: str, width: int = 80) -> str:
-    """One line of at most `width` characters."""
-    line = " ".join(text[: width * 8].split()).encode(errors="replace").decode()
-    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def unified_diff(before: str, after: str, name: str) -> str:
-    """A diff of the file `name` that `git apply` takes."""
-    lines = difflib.unified_diff(_lines(before), _lines(after), f"a/{name}" if before else "/dev/null", f"b/{name}")
-    return "".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines)
-
-
-def _lines(text: str) -> list[str]:
-    *whole, last = text.split("\n")
-    return [line + "\n" for line in whole] + ([last] if last else [])

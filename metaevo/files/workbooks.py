@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from metaevo.files.errors import BadInput
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 
 Sheet = list[tuple[int, list[str]]]
 

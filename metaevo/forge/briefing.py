@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from metaevo.files.text import digest
+from metaevo.files.digests import digest
 from metaevo.forge.options import PatchMode
 from metaevo.forge.state import Lesson
 from metaevo.intake.archive import Passage

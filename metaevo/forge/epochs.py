@@ -1,7 +1,7 @@
 """An epoch is a hash of what scores depend on. They compare only within one."""
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.text import digest
 from metaevo.forge.options import ForgeOptions
 from metaevo.forge.state import Epoch, Session
 from metaevo.windtunnel.rig import Rig

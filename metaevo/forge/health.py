@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from metaevo.files.schema import Record
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
+from metaevo.forge.holdout import alpha_of, exposure, holdout_groups, next_test
 from metaevo.forge.options import HealthOptions
-from metaevo.forge.promotion import alpha_of, exposure, holdout_groups, next_test
 from metaevo.forge.proposers.tuning import knobs, patch_of
 from metaevo.forge.standing import champion_of
 from metaevo.forge.state import find_session
 from metaevo.home import Program
 from metaevo.windtunnel import stats
+from metaevo.windtunnel.jobs import Dispatch, in_threads
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.session_files import reveals
-from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.workflow.patches import Refused, apply
 from metaevo.workflow.schema import Workflow
 

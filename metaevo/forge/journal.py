@@ -43,9 +43,12 @@ class Journal:
         return evidence
 
 
-def held_out_gain(tunnel: Tunnel, first: Generation, last: Generation) -> Difference:
-    before, after = (tunnel.results(each.workflow).on(tunnel.suite.holdout) for each in (first, last))
-    return difference(before, after, stats.ALPHA / 2)
+def held_out_gain(tunnel: Tunnel, first: Generation, last: Generation) -> Difference | None:
+    """From what has been measured under the present scorer and faults. None if there is nothing to compare."""
+    if first.id == last.id:
+        return None
+    before, after = (tunnel.remember(each.workflow, tunnel.suite.holdout) for each in (first, last))
+    return found if (found := difference(before, after, stats.ALPHA / 2)).cases else None
 
 
 def summed_up(played: Round, tunnel: Tunnel, session: Session, stop: tuple[Stop, str] | None) -> Round:
@@ -59,7 +62,7 @@ def summed_up(played: Round, tunnel: Tunnel, session: Session, stop: tuple[Stop,
     telling = max(reversed(played.trials), key=lambda trial: order.index(trial.decision))
     found = telling.verdict.difference if telling.verdict else telling.search
     if telling.parent != played.parent_generation_id:
-        found = held_out_gain(tunnel, session.generations[played.parent_generation_id], session.champion)
+        found = held_out_gain(tunnel, session.generations[played.parent_generation_id], session.champion) or found
     played.proposed_generation_id = telling.best
     played.parent_scalar, played.child_scalar, played.delta_scalar = 1 - found.before, 1 - found.after, -found.gain
     if telling.decision == "promoted" or not played.aborted:

@@ -10,23 +10,35 @@ The session is saved after each round. A round that was killed is played again, 
 import time
 from collections.abc import Callable
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import CapReached, NoEvidence
-from metaevo.files.text import digest, plural
+from metaevo.files.wording import plural
 from metaevo.forge import epochs, package
+from metaevo.forge.holdout import alpha_of, exposure, holdout_groups, next_test, note_share
 from metaevo.forge.journal import Journal, held_out_gain, summed_up
 from metaevo.forge.options import ForgeOptions
 from metaevo.forge.population import Breeder, Population, mend
-from metaevo.forge.promotion import alpha_of, exposure, holdout_groups, next_test, note_share
 from metaevo.forge.race import Claim, Runner, race
 from metaevo.forge.result import ForgeResult, Stop
 from metaevo.forge.selection import Selection
-from metaevo.forge.state import Generation, Round, Session, Unfinished, find_session, save
+from metaevo.forge.state import (
+    Generation,
+    Round,
+    Session,
+    Unfinished,
+    find_session,
+    require_latest,
+    save,
+    session_lock,
+    sessions,
+)
 from metaevo.home import Program
 from metaevo.windtunnel import gates, session_files, stats
 from metaevo.windtunnel.folders import session_name
+from metaevo.windtunnel.jobs import Dispatch, in_threads
 from metaevo.windtunnel.report import spec_of
 from metaevo.windtunnel.rig import OutOfTime
-from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.patches import Refused, diff
 from metaevo.workflow.schema import Workflow
@@ -44,7 +56,7 @@ def forge(
     deadline = options.max_wall_clock_seconds and time.time() + options.max_wall_clock_seconds
     with Tunnel(program, options, dispatch, deadline) as tunnel:
         name = session_name(options.session, tunnel.suite.name)
-        with program.lock(f"the session {name}"):
+        with session_lock(program, tunnel.suite.name, name):
             session = find_session(program, tunnel.suite.name, name) or Session(name=name, suite=tunnel.suite.name)
             return Machine(tunnel, options, session).run(play)
 
@@ -142,7 +154,7 @@ class Machine:
     def _adopt(self, start: Workflow, mended: bool) -> None:
         """A person's edit of workflow.yaml becomes the starting point, unless it is the champion, applied."""
         session, written = self.session, self.suite.workflow
-        if not session.lineage or written.id not in (session.written, session.champion.workflow.id):
+        if not session.lineage or session.edited(written):
             session.start_from(start, f"Started from workflow.yaml{', patched to pass the audit' * mended}.")
         session.written = written.id
         session.generations[session.champion.id] = session.champion.following(written)
@@ -188,6 +200,7 @@ class Machine:
     ) -> tuple[Generation, list[Gate]] | None:
         """E: decide, and learn. Returns the workflow to patch and its failed HARD gates, if there is one."""
         session, before = self.session, self.session.champion
+        require_latest(sessions(self.tunnel.program).get(session.name), session)  # or the test would be spent in vain
         # Whatever ran earlier in this epoch may have shaped the grid, so it counts among the fixed candidates.
         candidates = session.tried() | {runner.generation.workflow.id for runner in runners}
         fixed = len(candidates - {before.workflow.id}) if self.options.grid else 0
@@ -226,6 +239,8 @@ class Machine:
             session_files.latest(self.tunnel.program).put(self.suite.name, evidence)
             session_files.write_baseline(self.journal.folder, evidence.report)
             package.record_trajectories(self.tunnel, session.champion.workflow)
+        comparable = session.start.epoch == session.epoch
+        session.gain = held_out_gain(self.tunnel, session.start, session.champion) if comparable else None
 
     def _measure_champion(self, played: Round) -> None:
         tunnel, already = self.tunnel, self.tunnel.units_run
@@ -245,8 +260,7 @@ class Machine:
         failing = failed_hard(session.gates)
         violations = self.suite.audit(champion.workflow, self.options.harness_call_llm)
         session.required_fixes = [f"{each.rule_id}: {each.fix}" for each in violations if each.severity != "ADVICE"]
-        champion.score, champion.mean_tokens = results.on(self.suite.search).score, results.metric("mean_tokens")
-        champion.mean_cost_usd = results.metric("mean_cost_usd")
+        champion.note(results.on(self.suite.search).score, results.metric)
         self.judged.add(champion.id)
         failures = "".join(f"; fails {gate.id} ({gate.evidence})" for gate in failing)
         self.journal.note("D", f"champion {champion.id} scores {results.score:.2f} on all cases{failures}")
@@ -266,7 +280,6 @@ class Machine:
     def _result(self, rounds: list[Round], first: Generation) -> ForgeResult:
         session, tunnel = self.session, self.tunnel
         assert self.stop
-        held_out = held_out_gain(tunnel, first, session.champion) if session.champion.id != first.id else None
         return ForgeResult(
             suite=self.suite.name,
             session=session.name,
@@ -275,7 +288,7 @@ class Machine:
             champion=session.champion.definition,
             champion_id=session.champion.id,
             diff=diff(self.suite.workflow, session.champion.workflow),
-            held_out=held_out if held_out and held_out.cases else None,
+            held_out=held_out_gain(tunnel, first, session.champion),
             unproven=session.unproven,
             detectable_gain=self.detectable,
             gates=session.gates or [],

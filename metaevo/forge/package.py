@@ -4,7 +4,7 @@ from pathlib import Path
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text, markdown
 from metaevo.files.text import now, write_json, write_text
-from metaevo.files.yamls import dump_yaml
+from metaevo.files.yaml_writing import dump_yaml
 from metaevo.forge.state import Session
 from metaevo.windtunnel.evidence import Trajectory, trajectories
 from metaevo.windtunnel.tunnel import Tunnel

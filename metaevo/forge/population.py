@@ -9,14 +9,14 @@ from typing import TypeVar
 import numpy as np
 
 from metaevo.files.errors import BadInput, MetaevoError, NoEvidence
-from metaevo.files.text import clip
+from metaevo.files.loading import load_symbol
+from metaevo.files.wording import clip
 from metaevo.forge.briefing import Briefing, Proposer
 from metaevo.forge.leaks import Leaks
 from metaevo.forge.options import ForgeOptions
 from metaevo.forge.proposers import BUILT_IN, repair, tuning
 from metaevo.forge.state import Generation, Session
 from metaevo.intake.archive import Passage
-from metaevo.models.callables import load_symbol
 from metaevo.windtunnel.report import clusters
 from metaevo.windtunnel.suite import Suite
 from metaevo.windtunnel.tunnel import Tunnel

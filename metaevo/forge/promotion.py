@@ -1,80 +1,31 @@
-"""The test that a promotion must pass, and the budget of error that a suite's tests share."""
+"""The test that a promotion must pass."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from metaevo.files.schema import Record
-from metaevo.files.text import digest, plural
+from metaevo.files.digests import digest
+from metaevo.files.wording import plural
+from metaevo.forge.holdout import tested_once, use_of
 from metaevo.forge.race import Claim
 from metaevo.forge.state import Verdict
-from metaevo.store.records import Records
 from metaevo.windtunnel import gates, stats
-from metaevo.windtunnel.cases import input_key
 from metaevo.windtunnel.compare import difference, savings
-from metaevo.windtunnel.suite import Suite
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.schema import Workflow
 
-_REMEMBERED = 2000
 _RERUNS = 2
 
 
-class Ledger(Record):
-    """A suite's holdout tests. It outlives edits, epochs, sessions and --reset."""
+class Objection(NamedTuple):
+    """Why a challenger may not be promoted, however well it scores."""
 
-    spent: int = 0
-    """Tests since the count last began."""
-    inputs: list[str] = []
-    """The holdout when the count began: the lowest hashes of its inputs, which are a fair sample."""
-    verdicts: dict[str, Verdict] = {}
-    smallest_share: float = 1.0
-    """The smallest `holdout` that a forge has run with. Beyond it, proposers have seen the cases."""
-
-    def next_test(self, suite: Suite) -> int:
-        """The k of the next test. A holdout that is half new begins the count again."""
-        horizon = self.inputs[-1] if len(self.inputs) == _REMEMBERED else "g"
-        current = [each for each in _holdout_inputs(suite) if each <= horizon]
-        return 1 if 2 * len(set(current) - set(self.inputs)) >= max(1, len(current)) else self.spent + 1
-
-
-def alpha_of(test: int) -> float:
-    return stats.ALPHA / (test * (test + 1))
-
-
-def _ledgers(suite: Suite) -> Records[Ledger]:
-    return suite.program.records("holdout", Ledger)
-
-
-def next_test(suite: Suite) -> int:
-    return (_ledgers(suite).get(suite.name) or Ledger()).next_test(suite)
-
-
-def exposure(suite: Suite) -> str:
-    """A warning, if cases that are now held out were once searched."""
-    share = (_ledgers(suite).get(suite.name) or Ledger()).smallest_share
-    seen = f"a forge ran with holdout {share:g}, so some cases that are now held out have been searched"
-    return seen if share < suite.file.holdout else ""
-
-
-def note_share(suite: Suite) -> None:
-    def lower(ledger: Ledger | None) -> Ledger:
-        ledger = ledger or Ledger()
-        ledger.smallest_share = min(ledger.smallest_share, suite.file.holdout)
-        return ledger
-
-    _ledgers(suite).update(suite.name, lower)
-
-
-def holdout_groups(suite: Suite) -> int:
-    return len({suite.cases[number].group for number in suite.holdout})
-
-
-def _holdout_inputs(suite: Suite) -> list[str]:
-    return sorted({input_key(suite.cases[number].text) for number in suite.holdout})
+    reason: str
+    lost_gates: list[Gate]
 
 
 @dataclass(frozen=True)
@@ -85,14 +36,20 @@ class Contest:
     challenger: Workflow
     label: str
 
-    def lost_gates(self, cases: Sequence[int]) -> list[Gate]:
+    def objection(self, cases: Sequence[int]) -> Objection | None:
+        if lost := self._lost_gates(cases):
+            return Objection(f"it fails {lost[0].id} ({lost[0].evidence})", lost)
+        pins = self._lost_pins(cases)
+        return Objection(f"it loses {plural(pins, 'pinned case')}", []) if pins else None
+
+    def _lost_gates(self, cases: Sequence[int]) -> list[Gate]:
         """The HARD gates that the champion passes and the challenger does not."""
         rules = self.tunnel.suite.rules
         before, after = self.tunnel.measure([self.champion, self.challenger], cases, self.label)
         excused = {gate.id for gate in gates.judge(rules, before) if not gate.passed}
         return [gate for gate in failed_hard(gates.judge(rules, after, before)) if gate.id not in excused]
 
-    def lost_pins(self, cases: Sequence[int]) -> int:
+    def _lost_pins(self, cases: Sequence[int]) -> int:
         """Pinned cases that the champion passes, and that the challenger fails in its run and in two more."""
         tunnel, suite = self.tunnel, self.tunnel.suite
         pinned = [number for number in cases if suite.rules.quality.monotonic or suite.cases[number].pinned]
@@ -115,25 +72,15 @@ class Contest:
             [[point.key for point in tunnel.points], tunnel.rig.replications, suite.rules.model_dump()],
             [claim.finding, claim.gate and claim.gate.id, fixed],
         )
-        if key not in (_ledgers(suite).get(suite.name) or Ledger()).verdicts:
+        if key not in use_of(suite).verdicts:
             tunnel.refresh_if_mended(self.champion, f"{self.label} · champion")
         tunnel.measure(workflows, cases, f"{self.label} · holdout")
-        lost, pins = self.lost_gates(tunnel.everything), self.lost_pins(tunnel.everything)
+        objection = self.objection(tunnel.everything)
+        return tested_once(suite, key, lambda alpha: self._verdict(claim, fixed, alpha / (fixed or 1), objection))
 
-        def spend(ledger: Ledger | None) -> Ledger:
-            ledger = ledger or Ledger()
-            if key not in ledger.verdicts:
-                test = ledger.next_test(suite)
-                verdict = self._verdict(claim, cases, alpha_of(test) / (fixed or 1), lost, pins)
-                ledger.verdicts[key] = verdict.model_copy(update={"on_all_cases": bool(fixed)})
-                ledger.spent = 0 if verdict.decision == "promoted" else test
-                ledger.inputs = _holdout_inputs(suite)[:_REMEMBERED] if test == 1 else ledger.inputs
-            return ledger
-
-        return _ledgers(suite).update(suite.name, spend).verdicts[key]
-
-    def _verdict(self, claim: Claim, cases: Sequence[int], alpha: float, lost: list[Gate], pins: int) -> Verdict:
+    def _verdict(self, claim: Claim, fixed: int, alpha: float, objection: Objection | None) -> Verdict:
         tunnel, quality = self.tunnel, self.tunnel.suite.rules.quality
+        cases = tunnel.everything if fixed else tunnel.suite.holdout
         before, after, anchor = (
             tunnel.results(each).on(cases) for each in (self.champion, self.challenger, self.anchor)
         )
@@ -152,12 +99,10 @@ class Contest:
             gate=claim.gate.id if claim.gate else None,
             p_value=p_value,
             difference=difference(before, after, alpha),
-            lost_gates=lost,
+            on_all_cases=bool(fixed),
         )
-        if lost or pins:
-            verdict.reason = (
-                f"it fails {lost[0].id} ({lost[0].evidence})" if lost else f"it loses {plural(pins, 'pinned case')}"
-            )
+        if objection:
+            verdict.reason, verdict.lost_gates = objection
         elif p_value <= alpha and (promising or claim.finding != "better"):
             verdict.decision = "promoted"
         elif promising or not gains.size:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metaevo.files.text import digest
+from metaevo.files.digests import digest
 from metaevo.forge.state import Finding, Generation
 from metaevo.windtunnel import gates
 from metaevo.windtunnel.compare import savings

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metaevo.files.text import now, plural
+from metaevo.files.text import now
+from metaevo.files.wording import plural
 from metaevo.forge.briefing import lesson_key
 from metaevo.forge.population import Population
 from metaevo.forge.promotion import Contest
@@ -74,7 +75,7 @@ class Selection:
             mine, theirs = (
                 tunnel.results(each.workflow).on(runner.cases) for each in (runner.generation, self.session.champion)
             )
-            return float(gains.mean()) if (gains := mine.gain_over(theirs)).size else 0.0
+            return mine.mean_gain_over(theirs)
 
         def declared(runner: Runner) -> Claim | None:
             """The claim most likely to hold."""
@@ -89,15 +90,12 @@ class Selection:
 
         miss = max(runners, key=lambda runner: (len(runner.cases), gain(runner))), "no convincing gain"
         for place, runner in enumerate(sorted(filter(declared, runners), key=rank)):
-            contest = self._contest(runner)
-            lost = contest.lost_gates(runner.cases)
-            if not lost and not (pins := contest.lost_pins(runner.cases)):
+            objection = self._contest(runner).objection(runner.cases)
+            if objection is None:
                 return runner, declared(runner), ""
             if place == 0:
-                why = (
-                    f"it fails {lost[0].id} ({lost[0].evidence})" if lost else f"it loses {plural(pins, 'pinned case')}"
-                )
-                miss, self.blocked = (runner, why), (runner.generation, lost) if lost else None
+                miss = runner, objection.reason
+                self.blocked = (runner.generation, objection.lost_gates) if objection.lost_gates else None
         return miss[0], None, miss[1]
 
     def _record(self, runner: Runner, disproved: bool) -> None:
@@ -107,9 +105,9 @@ class Selection:
         mine, champion, parents = (
             self.tunnel.results(each.workflow).on(searched) for each in (child, session.champion, parent)
         )
-        child.raced, child.score = len(searched), mine.score
-        child.gain = float(gains.mean()) if (gains := mine.gain_over(champion)).size else 0.0
-        child.mean_tokens, child.mean_cost_usd = mine.metric("mean_tokens"), mine.metric("mean_cost_usd")
+        child.raced = len(searched)
+        child.gain = mine.mean_gain_over(champion)
+        child.note(mine.score, mine.metric)
         session.generations[child.id] = child
         session.born += 1
         if not child.patch or len(child.patch.edits) > 1 or not (own := mine.gain_over(parents)).size:

@@ -3,9 +3,9 @@
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
 from metaevo.forge import epochs, package
-from metaevo.forge.state import Session, find_session, save, sessions
+from metaevo.forge.state import Session, find_session, save, session_lock, sessions
 from metaevo.home import Program
-from metaevo.windtunnel.folders import session_folder, session_name
+from metaevo.windtunnel.folders import session_folder
 from metaevo.windtunnel.rig import Rig
 from metaevo.windtunnel.suite import Suite, load_suite
 from metaevo.windtunnel.verdicts import failed_hard
@@ -30,15 +30,10 @@ class Rollback(Record):
     """workflow.yaml still holds the workflow that was undone."""
 
 
-def outdated(session: Session, suite: Suite) -> bool:
-    """Whether a person has edited workflow.yaml since, which makes that the starting point."""
-    return suite.workflow.id not in (session.written, session.champion.workflow.id)
-
-
 def champion_of(suite: Suite, session: str | None = None) -> tuple[str, Workflow]:
     """The name and the workflow of the best that the suite has: its champion, or else workflow.yaml."""
     found = find_session(suite.program, suite.name, session)
-    if found is None or outdated(found, suite):
+    if found is None or found.edited(suite.workflow):
         return "workflow.yaml", suite.workflow
     return found.champion.id, found.champion.following(suite.workflow).workflow
 
@@ -66,7 +61,7 @@ def _standing(session: Session, suite: Suite) -> Standing:
     champion = f"{suite.name}'s champion {session.champion.id}"
     if session.gates is None or session.options is None:
         problem = f"{champion} has not been measured in epoch {session.epoch}"
-    elif outdated(session, suite):
+    elif session.edited(suite.workflow):
         problem = f"{suite.name}'s workflow.yaml has been edited since it was forged"
     elif changed := drifted(session, suite):
         problem = f"{suite.name} has changed since epoch {session.epoch}: {', '.join(changed)}"
@@ -80,7 +75,7 @@ def _standing(session: Session, suite: Suite) -> Standing:
 def rollback(program: Program, suite_name: str, session: str | None = None) -> Rollback:
     """Make the champion before the last promotion the champion again. No file of the suite changes."""
     suite = load_suite(program, suite_name)
-    with program.lock(f"the session {session_name(session, suite.name)}"):
+    with session_lock(program, suite.name, session):
         found = find_session(program, suite.name, session)
         if found is None or found.reigns[-1].verdict is None:
             raise BadInput(f"{suite.name} has no promotion to roll back.")

@@ -1,5 +1,7 @@
 """A session: the blackboard that the forge's nodes share, as the store keeps it."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
@@ -35,6 +37,12 @@ class Generation(Record):
     """Over the champion of its time, on those cases."""
     mean_tokens: float | None = None
     mean_cost_usd: float | None = None
+    latency_p50_ms: float | None = None
+
+    def note(self, score: float, metric: Callable[[str], float | None]) -> None:
+        """Keep its quality and its costs."""
+        self.score, self.mean_tokens = score, metric("mean_tokens")
+        self.mean_cost_usd, self.latency_p50_ms = metric("mean_cost_usd"), metric("latency_p50_ms")
 
     @cached_property
     def workflow(self) -> Workflow:
@@ -153,6 +161,8 @@ class Session(Record):
     required_fixes: list[str] = []
     gates: list[Gate] | None = None
     """The champion's, on every case. None until it has been measured in this epoch."""
+    gain: Difference | None = None
+    """The champion against the starting point, on the holdout, as of those gates."""
     rounds: list[Round] = []
     unfinished: Unfinished | None = None
 
@@ -165,6 +175,11 @@ class Session(Record):
         return self.generations[self.reigns[-1].generation]
 
     @property
+    def start(self) -> Generation:
+        """The last workflow that a person wrote."""
+        return self.generations[next(reign.generation for reign in reversed(self.reigns) if reign.verdict is None)]
+
+    @property
     def anchor(self) -> Generation:
         """The last champion that was not let in as merely "not inferior". Quality may not drift down from it."""
         firm = [reign for reign in self.reigns if reign.verdict is None or reign.verdict.finding == "better"]
@@ -174,6 +189,10 @@ class Session(Record):
     def taken_back(self) -> list[Edit]:
         patches = (self.generations[reign.generation].patch for reign in self.lineage if reign.rolled_back)
         return [edit for patch in patches if patch for edit in patch.edits]
+
+    def edited(self, written: Workflow) -> bool:
+        """Whether a person has edited workflow.yaml since, which makes that the starting point."""
+        return written.id not in (self.written, self.champion.workflow.id)
 
     def tried(self) -> set[str]:
         """The workflows that have run in this epoch."""
@@ -191,6 +210,10 @@ def sessions(program: Program) -> Records[Session]:
     return program.records("sessions", Session)
 
 
+def session_lock(program: Program, suite: str, name: str | None) -> AbstractContextManager[None]:
+    return program.lock(f"the session {session_name(name, suite)}")
+
+
 def find_session(program: Program, suite: str, name: str | None = None) -> Session | None:
     session = sessions(program).get(session_name(name, suite))
     if session and session.suite != suite:
@@ -200,12 +223,16 @@ def find_session(program: Program, suite: str, name: str | None = None) -> Sessi
     return session
 
 
+def require_latest(stored: Session | None, session: Session) -> None:
+    if (stored.revision if stored else 0) != session.revision:
+        raise Halt(f'Another forge has moved the session "{session.name}" on. Run again to start from its result.')
+
+
 def save(program: Program, session: Session) -> None:
     """Store the session, unless a forge on another machine got there first."""
 
     def advance(stored: Session | None) -> Session:
-        if (stored.revision if stored else 0) != session.revision:
-            raise Halt(f'Another forge has moved the session "{session.name}" on. Run again to start from its result.')
+        require_latest(stored, session)
         return session.model_copy(update={"revision": session.revision + 1})
 
     session.revision = sessions(program).update(session.name, advance).revision

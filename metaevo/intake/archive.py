@@ -118,17 +118,3 @@ def cut(document: Document, text: str) -> list[Passage]:
         Passage(id=f"{document.id}#{number}", document=document.id, title=document.title, text=part)
         for number, part in enumerate(split(text), 1)
     ]
-
-
-def passages_of(program: Program, document_id: str) -> list[Passage]:
-    document = find_document(program, document_id)
-    return cut(document, text_of(program, document.id))
-
-
-def get_passage(program: Program, passage_id: str) -> Passage | None:
-    document_id, _, number = passage_id.rpartition("#")
-    try:
-        passages = passages_of(program, document_id)
-    except BadInput:
-        return None
-    return next((passage for passage in passages if passage.id.endswith(f"#{number}")), None)

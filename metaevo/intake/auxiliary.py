@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 
 from metaevo.files.schema import Record
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.intake.archive import Document, Passage
 from metaevo.intake.findings import TESTS, Finding, Test, extract, new_finding
 from metaevo.models.chat import Failure

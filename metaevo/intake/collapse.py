@@ -7,7 +7,8 @@ from typing import NamedTuple
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Options, Record
 from metaevo.files.tables import Row, read_table
-from metaevo.files.text import plural, read_text
+from metaevo.files.text import read_text
+from metaevo.files.wording import plural
 from metaevo.home import Program
 from metaevo.intake.filing import Filing
 from metaevo.intake.outlook import ProposedCube, describe, look_ahead

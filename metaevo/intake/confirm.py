@@ -7,7 +7,7 @@ from metaevo.intake.archive import Document, find_document
 from metaevo.intake.filing import Filing
 from metaevo.intake.outlook import look_ahead
 from metaevo.intake.urgency import PriorityOptions, check_first, put_first
-from metaevo.program.priorities import Override
+from metaevo.program.overrides import Override
 from metaevo.program.registry import CubeId
 
 

@@ -5,7 +5,8 @@ import socket
 from typing import Any, NamedTuple
 
 from metaevo.files.errors import BadInput, NoEvidence
-from metaevo.files.text import MEGABYTE, clip
+from metaevo.files.text import MEGABYTE
+from metaevo.files.wording import clip
 from metaevo.intake.readers import MAX_BYTES
 
 SECONDS = 60

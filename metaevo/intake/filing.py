@@ -6,7 +6,9 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from metaevo.files.text import clip, digest, now
+from metaevo.files.digests import digest
+from metaevo.files.text import now
+from metaevo.files.wording import clip
 from metaevo.home import Program
 from metaevo.intake.archive import Body, Document, Match, Passage, bodies, cut, document_records, documents, texts_of
 from metaevo.intake.findings import Drawn, Finding, drawn
@@ -68,11 +70,6 @@ class Filing:
         """What routing reads: every passage, and the title if it says something more."""
         parts = [passage.text for passage in self.passages(document)]
         return parts if document.title.rstrip("…") in " ".join(parts[0].split()) else [*parts, document.title]
-
-    def findings(self) -> list[Finding]:
-        stored = drawn(self.program).get_many([each.id for each in self.originals if each.id not in self.new])
-        found = {key: each.findings for key, each in stored.items()} | self.drawn
-        return [f.model_copy(update={"cube": each.cube}) for each in self.originals for f in found.get(each.id, [])]
 
     def take(self, arrivals: Sequence[Arrival]) -> list[Document]:
         """The document for each arrival, in order. Those that the archive lacks are added."""

@@ -1,19 +1,16 @@
 """Findings: what a document claims, in its own words, and whether that is work to do or only reference."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
+from metaevo.files.digests import digest
 from metaevo.files.schema import Record
-from metaevo.files.text import digest
 from metaevo.home import Program
-from metaevo.intake.archive import Passage, document_records, documents
-from metaevo.intake.passages import sentences, words_of
+from metaevo.intake.archive import Document, Passage, documents
+from metaevo.intake.passages import sentences
 from metaevo.program.registry import CubeId, load_registry
 from metaevo.store.records import Records
-
-if TYPE_CHECKING:
-    from metaevo.intake.vectors import Vectors
 
 Test = Literal["shared_substrate", "repairs_loop", "removes_duplication", "unblocks_product"]
 TESTS: dict[str, str] = {
@@ -22,8 +19,6 @@ TESTS: dict[str, str] = {
     "removes_duplication": "collapses duplicated architecture into one primitive",
     "unblocks_product": "unblocks a product surface that faces revenue or the fleet",
 }
-SAME_FINDING = 0.62
-"""The cosine above which the embedding model takes two sentences for paraphrases."""
 
 _SYSTEMS = r"(?:services?|systems?|apps?|agents?|teams?|products?|pipelines?|workflows?|clients?|assistants?)"
 _MEND = r"should|must|needs?|ought|fix\w*|repair\w*|restor\w+"
@@ -126,56 +121,13 @@ def drawn(program: Program) -> Records[Drawn]:
 def findings(program: Program, cube: CubeId | None = None) -> list[Finding]:
     """Of every document, oldest first, or of those filed under `cube`."""
     wanted = None if cube is None else str(load_registry(program).find(cube).id)
-    chosen = [each for each in documents(program) if wanted in (None, str(each.cube))]
+    return findings_of(program, [each for each in documents(program) if wanted in (None, str(each.cube))])
+
+
+def findings_of(
+    program: Program, chosen: Sequence[Document], unsaved: Mapping[str, list[Finding]] | None = None
+) -> list[Finding]:
+    """Each under the cube that its document is filed under now."""
     stored = drawn(program).get_many([each.id for each in chosen])
-    return [
-        finding.model_copy(update={"cube": document.cube})
-        for document in chosen
-        if document.id in stored
-        for finding in stored[document.id].findings
-    ]
-
-
-def converging(program: Program, findings: Sequence[Finding]) -> list[list[Finding]]:
-    """Groups that say the same, with one finding from each independent source. The largest come first."""
-    if len({finding.document for finding in findings}) < 2:
-        return []
-    from metaevo.intake.vectors import Vectors
-
-    sources = document_records(program).get_many(sorted({finding.document for finding in findings}))
-    return agreeing(findings, {key: each.origin or key for key, each in sources.items()}, Vectors(program, keep=False))
-
-
-def agreeing(findings: Sequence[Finding], origins: dict[str, str], vectors: "Vectors") -> list[list[Finding]]:
-    """The finding that most others agree with founds a group, then the next among those left."""
-    import numpy as np
-
-    rows = vectors.of([finding.quotation for finding in findings])
-    blocks = (rows[start : start + 512] @ rows.T >= SAME_FINDING for start in range(0, len(rows), 512))
-    counts = [count for block in blocks for count in block.sum(axis=1).tolist()]
-    free = np.ones(len(findings), dtype=bool)
-    groups = []
-    for founder in sorted((index for index, count in enumerate(counts) if count > 1), key=lambda index: -counts[index]):
-        if not free[founder]:
-            continue
-        likeness = rows @ rows[founder]
-        near = sorted(np.flatnonzero(free & (likeness >= SAME_FINDING)).tolist(), key=lambda index: -likeness[index])
-        members = _independent(near, findings, origins)
-        if len(members) > 1:
-            free[near] = False
-            groups.append([findings[index] for index in sorted(members)])
-    return sorted(groups, key=lambda group: -len(group))
-
-
-def _independent(near: Sequence[int], findings: Sequence[Finding], origins: dict[str, str]) -> list[int]:
-    """One for each origin. Eight words in a row in common are a quotation, not a second discovery."""
-    seen: set[object] = set()
-    members = []
-    for index in near:
-        finding, words = findings[index], words_of(findings[index].quotation)
-        marks: set[object] = {origins.get(finding.document, finding.document)}
-        marks.update(tuple(words[start : start + 8]) for start in range(max(1, len(words) - 7)))
-        if seen.isdisjoint(marks):
-            members.append(index)
-            seen |= marks
-    return members
+    found = {key: each.findings for key, each in stored.items()} | dict(unsaved or {})
+    return [finding.model_copy(update={"cube": each.cube}) for each in chosen for finding in found.get(each.id, [])]

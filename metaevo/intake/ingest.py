@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
 from metaevo.home import Program
 from metaevo.intake.archive import Document
 from metaevo.intake.fetch import fetch
@@ -15,9 +15,10 @@ from metaevo.intake.findings import extract
 from metaevo.intake.outlook import Outlook, look_ahead
 from metaevo.intake.sources import Fetch, Gathered, Skipped
 from metaevo.intake.urgency import PriorityOptions, check_first, put_first
-from metaevo.models.chat import ModelOptions
 from metaevo.models.embeddings import embed
-from metaevo.program.priorities import Override, proposed_overrides
+from metaevo.models.options import ModelOptions
+from metaevo.program.overrides import Override
+from metaevo.program.priorities import proposed_overrides
 from metaevo.program.task import Task
 
 if TYPE_CHECKING:

@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from metaevo.files.digests import digest
 from metaevo.files.schema import Record
-from metaevo.files.text import clip, digest
-from metaevo.home import Program
+from metaevo.files.wording import clip
+from metaevo.intake.agreement import agreeing
 from metaevo.intake.filing import Filing
-from metaevo.intake.findings import Finding, agreeing
+from metaevo.intake.findings import Finding, findings_of
 from metaevo.program.backlog import proposed_tasks, written_ids
-from metaevo.program.priorities import Override, default_expiry, last_if_none, propose_overrides
+from metaevo.program.overrides import Override, default_expiry
+from metaevo.program.priorities import last_if_none, propose_overrides
 from metaevo.program.registry import CubeId, Registry
 from metaevo.program.task import Task
 
@@ -47,16 +49,12 @@ class Outlook(Record):
     cubes: list[ProposedCube] = []
 
 
-def last_outlook(program: Program) -> Outlook:
-    return program.records("outlook", Outlook).get("archive") or Outlook()
-
-
 def look_ahead(filing: Filing) -> tuple[Outlook, list[Task]]:
     """The outlook, and the proposed tasks that nobody has taken up or dropped, best first."""
     program = filing.program
     known = {task.id: task for task in proposed_tasks(program).all()}
     decided = written_ids(program) | {key for key, task in known.items() if task.closed}
-    outlook, tasks = last_outlook(program), list(known.values())
+    outlook, tasks = program.records("outlook", Outlook).get("archive") or Outlook(), list(known.values())
     state = digest([[each.id, each.decision, each.cube] for each in filing.originals])
     if outlook.state != state:
         outlook, tasks = _fresh(filing, state, decided)
@@ -75,7 +73,7 @@ def look_ahead(filing: Filing) -> tuple[Outlook, list[Task]]:
 
 
 def _fresh(filing: Filing, state: str, decided: set[str]) -> tuple[Outlook, list[Task]]:
-    found = filing.findings()
+    found = findings_of(filing.program, filing.originals, filing.drawn)
     applicable = [finding for finding in found if finding.tests]
     origins = {each.id: each.origin for each in filing.originals}
     groups = agreeing(applicable, origins, filing.vectors)

@@ -12,7 +12,8 @@ from typing import Any
 
 from metaevo.files.errors import BadInput, MetaevoError
 from metaevo.files.tables import column
-from metaevo.files.text import MEGABYTE, clip, decode
+from metaevo.files.text import MEGABYTE, decode
+from metaevo.files.wording import clip
 from metaevo.files.yamls import load_json, load_yaml
 from metaevo.intake.cleaning import join_cues, join_pages, tidy, unwrap
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from metaevo.files.errors import BadInput, NoEvidence, did_you_mean, shown
 from metaevo.files.schema import Record
+from metaevo.files.secrets import without_password
 from metaevo.files.text import read_bytes
 from metaevo.home import Program
 from metaevo.intake.fetch import Page
@@ -51,7 +52,7 @@ class Gathered:
 
     def add_paths(self, paths: Sequence[str], fetch: Fetch) -> None:
         for place in dict.fromkeys(place for path in paths for place in _places(path)):
-            name = self._name(place) if isinstance(place, Path) else _without_password(place)
+            name = self._name(place) if isinstance(place, Path) else without_password(place)
             try:
                 if isinstance(place, Path):
                     suffix = _readable(place.suffix.lower())
@@ -104,10 +105,6 @@ class Gathered:
 
 def is_url(path: str) -> bool:
     return bool(re.match(r"[A-Za-z][\w+.-]+://", path))
-
-
-def _without_password(url: str) -> str:
-    return re.sub(r"//[^/?#]*@", "//", url, count=1)
 
 
 def _blob_name(data: bytes) -> str:

@@ -6,11 +6,11 @@ from datetime import date
 
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Options
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.home import Program
 from metaevo.intake.archive import Document
 from metaevo.program.backlog import written_ids
-from metaevo.program.priorities import Override, check_expiry, load_overrides, set_override
+from metaevo.program.overrides import Override, check_expiry, load_overrides, set_override
 
 log = logging.getLogger(__name__)
 

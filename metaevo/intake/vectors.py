@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from metaevo.files.text import digest
+from metaevo.files.digests import digest
 from metaevo.home import Program
 from metaevo.models.embeddings import DIMENSIONS, MODEL, embed
 

@@ -2,13 +2,11 @@
 
 import json
 import re
-from typing import Any
-
-from pydantic import Field
+from typing import Any, Literal
 
 from metaevo.files.errors import NoEvidence
-from metaevo.files.schema import Options, Record
-from metaevo.files.text import clip
+from metaevo.files.schema import Record
+from metaevo.files.wording import clip
 
 Message = dict[str, Any]
 """In the OpenAI chat shape: role and content, with tool_calls or tool_call_id where they apply."""
@@ -53,10 +51,16 @@ class Reply(Record):
     """How long it took when it was made; for a batched call, its share."""
 
 
+Cause = Literal[
+    "crash", "loop", "timeout", "budget", "tool_error", "unauthorized_tool", "unusable_answer", "no_answer",
+    "unverified", "guard", "template", "empty_reply", "context_length", "refused",
+]  # fmt: skip
+
+
 class Failure(Exception):
     """The caller's own fault, such as a time-out or an unusable answer. A unit that ends in one scores 0."""
 
-    def __init__(self, cause: str, detail: str) -> None:
+    def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(cause, detail)
         self.cause, self.detail = cause, detail
 
@@ -75,19 +79,6 @@ class Busy(NoEvidence):
         """Whether this is a rate limit, and the seconds to wait if the provider named them."""
         self.billed = billed
         """The request may have been served, and charged for, all the same."""
-
-
-class ModelOptions(Options):
-    """Which models a command may call, and what it may spend."""
-
-    auxiliary_call_llm: str | None = None
-    """The model that proposes, judges and drafts: a name in metaevo.yaml, or module:symbol."""
-    aux_call_timeout: float = Field(120, gt=0)
-    """Seconds for one call of the auxiliary model."""
-    live: bool = False
-    """Allow models that cost money or run on another machine. Needs --max-cost."""
-    max_cost: float | None = Field(None, ge=0)
-    """The most that this command may spend, in dollars."""
 
 
 def estimate_tokens(text: str) -> int:

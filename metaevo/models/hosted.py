@@ -12,11 +12,11 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model
 
 from metaevo.files.errors import Halt, missing_extra
+from metaevo.files.secrets import redact
 from metaevo.files.settings import ModelEntry
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.models import wire
 from metaevo.models.chat import Busy, Failure, Reply, Request
-from metaevo.models.keys import key_variable, redact
 
 URLS = {
     "openai": "https://api.openai.com/v1",
@@ -24,13 +24,14 @@ URLS = {
     "gemini": "https://generativelanguage.googleapis.com",
 }
 """Given to the SDKs outright, since they would otherwise follow variables such as OPENAI_BASE_URL."""
+_USUAL_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "gemini": "GEMINI_API_KEY"}
 _NO_QUOTA = re.compile("insufficient_quota|credit balance is too low")
 _TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|exceeds the maximum number of tokens")
 
 
 class HostedModel:
     def __init__(self, name: str, entry: ModelEntry) -> None:
-        self.name, self._variable = name, key_variable(name, entry)
+        self.name, self._variable = name, _key_variable(name, entry)
         self._takes_extra = entry.provider == "openai"
         self._url = entry.base_url or URLS[entry.provider]
         self._key = os.environ[self._variable].strip() if self._variable else "none"
@@ -117,3 +118,12 @@ def _connect(provider: str, model: str, url: str, key: str) -> Model:
     # pydantic-ai would keep the text of a <think> part that is cut off, so the tags are left for the hub to strip.
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=official, thinking_tags=("\0\1", "\1\0"))
     return OpenAIChatModel(model, provider=OpenAIProvider(api_key=key, base_url=url), profile=profile)
+
+
+def _key_variable(name: str, entry: ModelEntry) -> str | None:
+    """The variable that holds a model's key, if it takes one. A provider's usual key goes to no other server."""
+    variable = entry.api_key_env or (None if entry.base_url else _USUAL_KEYS.get(entry.provider))
+    if variable and not re.fullmatch(r"[!-~]+", os.environ.get(variable, "").strip()):
+        problem = "holds characters that no key has" if os.environ.get(variable, "").strip() else "is not set"
+        raise Halt(f'The model "{name}" takes its key from the environment variable {variable}, which {problem}.')
+    return variable

@@ -11,20 +11,23 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
+from metaevo.files.digests import canonical, digest
 from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.imports import files_behind, fingerprint
+from metaevo.files.imports import files_behind, fingerprint, locate
+from metaevo.files.loading import load_symbol
 from metaevo.files.schema import M, explain
 from metaevo.files.settings import ModelEntry, Price
-from metaevo.files.text import canonical, digest, plural
+from metaevo.files.wording import plural
 from metaevo.files.yamls import error_at
 from metaevo.home import Program
 from metaevo.models import embedded, t5
 from metaevo.models.cache import CallCache
-from metaevo.models.callables import CallableModel, load_symbol, locate
-from metaevo.models.chat import Busy, Failure, Message, ModelOptions, Reply, Request, extract_json, without_thinking
+from metaevo.models.callables import CallableModel
+from metaevo.models.chat import Busy, Failure, Message, Reply, Request, extract_json, without_thinking
 from metaevo.models.loop import in_thread, wait
+from metaevo.models.options import ModelOptions
 from metaevo.models.retry import persist
-from metaevo.models.spend import FREE, Ledger, cost, dollars, is_local, is_url, listed_price
+from metaevo.models.spend import FREE, Ledger, cost, dollars, is_local, is_server_address, listed_price
 
 log = logging.getLogger(__name__)
 OUTPUT_BOUND = (32, 4096)
@@ -173,7 +176,7 @@ class Models:
     def _entry(self, name: str) -> ModelEntry:
         models = self.program.settings.models
         if name in models:
-            if (url := models[name].base_url) is not None and not is_url(url):
+            if (url := models[name].base_url) is not None and not is_server_address(url):
                 problem = "base_url should be an address such as http://127.0.0.1:8080/v1."
                 raise error_at(self.program.root / "metaevo.yaml", ("models", name, "base_url"), problem)
             return models[name]

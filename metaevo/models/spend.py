@@ -18,7 +18,7 @@ PATIENCE = 60.0
 """Seconds to wait for money that only other processes hold. They may have been killed."""
 
 
-def is_url(text: str) -> bool:
+def is_server_address(text: str) -> bool:
     try:
         url = urlsplit(text)
         return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0

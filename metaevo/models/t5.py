@@ -9,9 +9,9 @@ from typing import Any
 
 from filelock import FileLock
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import Halt, shown
-from metaevo.files.text import digest
-from metaevo.models.embeddings import download
+from metaevo.models.downloads import download
 
 log = logging.getLogger(__name__)
 FORMAT = 1

@@ -8,7 +8,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from metaevo.files.text import canonical
+from metaevo.files.digests import canonical
 from metaevo.models.chat import Failure, Reply, Request, estimate_tokens, flatten, text_of, tool_call, tool_calls_of
 
 

@@ -12,7 +12,7 @@ from metaevo.forge.options import ForgeOptions
 from metaevo.forge.result import ForgeResult
 from metaevo.home import Program
 from metaevo.intake.ingest import IngestOptions, IngestResult, ingest
-from metaevo.models.chat import ModelOptions
+from metaevo.models.options import ModelOptions
 from metaevo.overview.options import RunOptions
 from metaevo.overview.validation import require_valid
 from metaevo.waves.judge import WavesOptions, judge_waves

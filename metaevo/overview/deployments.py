@@ -1,10 +1,13 @@
 """deployments/prefect.yaml: Prefect's own format, of which `serve` reads the part that matters on one machine."""
 
+import zoneinfo
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from croniter import croniter
+from pydantic import Field, field_validator, model_validator
 
+from metaevo.files.errors import did_you_mean
 from metaevo.files.schema import At, Written
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
@@ -22,6 +25,22 @@ class Schedule(Written):
     active: bool = True
     parameters: dict[str, Any] = {}
     """In place of the deployment's."""
+
+    @field_validator("cron")
+    @classmethod
+    def _is_cron(cls, cron: str | None) -> str | None:
+        if cron is not None and not croniter.is_valid(cron):
+            raise ValueError(
+                f'"{cron}" is not a schedule. Give minute, hour, day, month and weekday, as in "0 2 * * *".'
+            )
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str | None) -> str | None:
+        if name is not None and name not in (known := zoneinfo.available_timezones()):
+            raise ValueError(f'"{name}" is not a time zone.{did_you_mean(name, sorted(known))}')
+        return name
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -6,12 +6,13 @@ from metaevo.files.schema import Record
 from metaevo.forge.state import Session, sessions
 from metaevo.home import Program
 from metaevo.intake.archive import documents
-from metaevo.overview.validation import require_program
 from metaevo.program.backlog import load_tasks
 from metaevo.program.registry import load_registry
+from metaevo.synthesis.substrates import WAVES_FILE
 from metaevo.waves.judge import last_judgement
 from metaevo.waves.verdicts import WavesResult
 from metaevo.windtunnel.suite import suite_names
+from metaevo.windtunnel.verdicts import failed_hard
 
 
 class SuiteStatus(Record):
@@ -33,10 +34,11 @@ class Status(Record):
     suites: list[SuiteStatus]
     waves: WavesResult | None
     """As last judged."""
+    has_waves: bool
 
 
 def status(program: Program) -> Status:
-    require_program(program)
+    program.require_files()
     cubes, tasks = load_registry(program).cubes, load_tasks(program)
     forged = [_of(session) for session in sessions(program).all()]
     fresh = [SuiteStatus(suite=name) for name in suite_names(program) if name not in {each.suite for each in forged}]
@@ -46,6 +48,7 @@ def status(program: Program) -> Status:
         tasks=Counter(task.state for task in tasks),
         suites=sorted(forged + fresh, key=lambda each: each.suite),
         waves=last_judgement(program),
+        has_waves=(program.root / WAVES_FILE).exists(),
     )
 
 
@@ -57,6 +60,6 @@ def _of(session: Session) -> SuiteStatus:
         epoch=session.epoch,
         champion=session.champion.id,
         promotions=sum(reign.verdict is not None for reign in session.reigns),
-        gates_passed=None if gates is None else all(gate.passed for gate in gates if gate.severity == "HARD"),
+        gates_passed=None if gates is None else not failed_hard(gates),
         latest=(session.unproven or session.reigns[-1]).summary,
     )

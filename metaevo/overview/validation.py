@@ -9,7 +9,7 @@ from metaevo.files.yamls import error_at
 from metaevo.home import Program
 from metaevo.overview.deployments import load_deployments
 from metaevo.program.backlog import load_tasks
-from metaevo.program.priorities import load_overrides
+from metaevo.program.overrides import load_overrides
 from metaevo.program.registry import load_registry
 from metaevo.synthesis.template import load_template
 from metaevo.waves.schema import load_waves
@@ -24,15 +24,8 @@ class Validation(Record):
     errors: list[str]
 
 
-def require_program(program: Program) -> None:
-    if not any(
-        (program.root / mark).exists() for mark in ("registry", "suites", "backlog", "metaevo.yaml", ".metaevo")
-    ):
-        raise BadInput(f"{program.root} is not a program. Pass --program DIR, or make one with: metaevo init DIR")
-
-
 def validate(program: Program) -> Validation:
-    require_program(program)
+    program.require_files()
     checked, errors = [], []
     for name, check in _checks(program):
         checked.append(name)

@@ -14,7 +14,8 @@ from metaevo.files.errors import did_you_mean
 from metaevo.files.schema import Options, Record
 from metaevo.home import Program
 from metaevo.program.backlog import load_tasks
-from metaevo.program.priorities import Override, last_if_none, load_overrides, ordered_cubes
+from metaevo.program.overrides import Override, load_overrides
+from metaevo.program.priorities import last_if_none, ordered_cubes
 from metaevo.program.registry import CubeId, load_registry
 from metaevo.program.task import HOURS_A_DAY, Task
 from metaevo.windtunnel.evidence import promotions

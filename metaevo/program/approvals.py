@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import digest, read_text
+from metaevo.files.text import read_text
 from metaevo.home import Program
 from metaevo.store.records import Records
 

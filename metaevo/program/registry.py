@@ -12,7 +12,8 @@ from metaevo.files.blocks import Block, Heading, Table, Text, markdown
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import At, Written
 from metaevo.files.text import read_text, write_text
-from metaevo.files.yamls import edit_yaml, parse_yaml, read_yaml
+from metaevo.files.yaml_writing import edit_yaml
+from metaevo.files.yamls import parse_yaml, read_yaml
 from metaevo.home import Program
 from metaevo.program.approvals import approvals
 

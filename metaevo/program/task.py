@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import did_you_mean
 from metaevo.files.schema import Written
 from metaevo.files.tables import column
-from metaevo.files.text import digest
 from metaevo.program.registry import CubeId
 
 HOURS_A_DAY = 8

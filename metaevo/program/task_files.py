@@ -14,7 +14,7 @@ from metaevo.files.errors import BadInput, shown
 from metaevo.files.schema import explain
 from metaevo.files.tables import Row, column, read_table, write_csv
 from metaevo.files.text import read_text, write_text
-from metaevo.files.yamls import edit_yaml
+from metaevo.files.yaml_writing import edit_yaml
 from metaevo.program.registry import Registry
 from metaevo.program.task import FIELD_OF, State, Task, fields_of, parse_effort, task_id
 
@@ -41,13 +41,7 @@ def read_tasks(path: Path, registry: Registry) -> list[Placed]:
     else:
         rows = read_table(path, FIELD_OF)
         _check_columns(rows, path)
-    return [Placed(_task(row, path, registry), path, row.line) for row in rows if not _is_total(row)]
-
-
-def _is_total(row: Row) -> bool:
-    """The sum that a spreadsheet has under its rows."""
-    first = next((cell for cell in row.cells.values() if cell), "")
-    return isinstance(first, str) and first.casefold().rstrip(":") in ("total", "totals", "subtotal", "grand total")
+    return [Placed(_task(row, path, registry), path, row.line) for row in rows if not row.is_total]
 
 
 def _check_columns(rows: Sequence[Row], path: Path) -> None:

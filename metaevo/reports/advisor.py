@@ -8,7 +8,7 @@ from metaevo.advisor.author import Authored
 from metaevo.advisor.proposals import Advice, advice_blocks
 from metaevo.advisor.runs import RealRun, Runs
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.text import clip, plural
+from metaevo.files.wording import clip, plural
 from metaevo.overview.schemas import Schemas
 from metaevo.reports.windtunnel import command, violations
 from metaevo.workflow.templates import as_text

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from metaevo.files.blocks import Image
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

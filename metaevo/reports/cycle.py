@@ -1,10 +1,11 @@
 """The one screen that `run` ends with."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from metaevo.files.blocks import Block, Heading, Table, Text
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
+from metaevo.forge.result import ForgeResult
 from metaevo.intake.ingest import IngestResult
 from metaevo.overview.cycle import RunResult
 from metaevo.reports.factory import factory_view
@@ -20,12 +21,13 @@ _ALWAYS = [
 ]
 
 
-def run_view(result: RunResult) -> Iterator[Block]:
+def run_view(result: RunResult, plots: Callable[[ForgeResult], Iterable[Block]] = lambda _: ()) -> Iterator[Block]:
     yield Heading("Research")
     yield Text(ingest_summary(result.ingest))
     yield from _places(result.ingest)
     for forged in result.forge:
         yield from forge_summary(forged)
+        yield from plots(forged)
     yield from waves_board(result.waves)
     yield from factory_view(result.factory)
     steps = [
@@ -34,7 +36,7 @@ def run_view(result: RunResult) -> Iterator[Block]:
     if any(document.decision == "review" for document in result.ingest.documents):
         steps.append(["metaevo confirm", "file the research that waits for you"])
     yield Heading("Next")
-    yield Table(["", ""], [*steps, *_ALWAYS])
+    yield Table(["command", "to"], [*steps, *_ALWAYS])
 
 
 def _places(result: IngestResult) -> Iterator[Block]:
@@ -50,5 +52,5 @@ def _places(result: IngestResult) -> Iterator[Block]:
         for cube, titles in sorted(filed.items(), key=lambda each: (each[0] in _UNFILED.values(), -len(each[1])))
     ]
     if rows:
-        yield Table(["", ""], rows[:_PLACES])
+        yield Table(["cube", "documents"], rows[:_PLACES])
     yield from (Text(f"Skipped {each.source}: {each.cause}", "bad") for each in result.skipped[:3])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from metaevo.factory.run import FactoryResult
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
 from metaevo.reports.waves import blocked_view, waivers
 from metaevo.synthesis.approval import ApproveResult, DraftsResult, DraftStatus
 from metaevo.waves.scheduled import ExportResult

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
 from metaevo.forge.health import Health
 from metaevo.forge.inspection import Audit, Candidates
 from metaevo.forge.result import ForgeResult
 from metaevo.forge.standing import Rollback
 from metaevo.forge.state import Round
 from metaevo.reports.windtunnel import command, gates_view, violations, work_done
+from metaevo.windtunnel.verdicts import failed_hard
 
 _SMALL_SUITE = 0.2
 
@@ -36,7 +37,7 @@ def forge_summary(result: ForgeResult) -> Iterator[Block]:
         yield Code("\n".join(line for line in result.diff.splitlines()[2:] if line[0] in "+-"), "diff")
     elif not promotions:
         yield Text("Nothing was promoted: workflow.yaml is still the champion.")
-    if failing := [gate.id for gate in result.gates if gate.severity == "HARD" and not gate.passed]:
+    if failing := [gate.id for gate in failed_hard(result.gates)]:
         yield Text(f"Not packaged: the champion fails {', '.join(failing)}.", "bad")
 
 

@@ -7,17 +7,17 @@ from pathlib import Path
 from metaevo.files.blocks import Block, Text
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import clip, now, plural, write_text
+from metaevo.files.text import now, write_text
+from metaevo.files.wording import clip, plural
 from metaevo.home import Program
 from metaevo.intake.archive import documents
-from metaevo.overview.validation import require_program
 from metaevo.program.registry import current_registry
 from metaevo.reports import plots
 from metaevo.reports.sections import SuiteSection, shelves, suite_sections
 from metaevo.reports.terminal import printable
 from metaevo.reports.waves import waivers, waves_view
 from metaevo.waves.judge import last_judgement
-from metaevo.windtunnel.session_files import Reveal, reveals
+from metaevo.windtunnel.session_files import note_reveal, reveals
 
 
 class Report(Record):
@@ -28,7 +28,7 @@ class Report(Record):
 
 
 def report(program: Program, out: Path | None = None, reveal: bool = False) -> Report:
-    require_program(program)
+    program.require_files()
     path = (out or program.state / "report.html").resolve()
     if path.is_dir():
         raise BadInput(f"is a folder. Name a file, such as {path / 'report.html'}.", path)
@@ -36,7 +36,7 @@ def report(program: Program, out: Path | None = None, reveal: bool = False) -> R
     revealed = [each.name for each in suites if reveal and each.evidence and not each.problem]
     page = _page(program, suites, revealed)
     for name in revealed:  # first, so that no page can hold the holdout without a record of it
-        reveals(program).put(f"{name}/{now().isoformat()}", Reveal(suite=name, created=now()))
+        note_reveal(program, name)
     write_text(path, page)
     return Report(file=str(path), suites=[each.name for each in suites], revealed=revealed)
 
@@ -64,6 +64,7 @@ def _page(program: Program, suites: list[SuiteSection], revealed: list[str]) -> 
         name=program.root.name,
         now=now(),
         waves=last_judgement(program),
+        has_registry=(program.root / "registry").is_dir(),
         suites=suites,
         shelves=shelves(current_registry(program), research),
         titles={document.id: document.title for document in research},

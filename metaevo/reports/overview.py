@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
 from metaevo.overview.glance import Status
 from metaevo.overview.start import Started
 from metaevo.reports.waves import waves_board
@@ -34,9 +34,9 @@ def status_view(result: Status) -> Iterator[Block]:
     if result.waves:
         yield from waves_board(result.waves)
         yield Text(f"As judged on {result.waves.judged:%Y-%m-%d at %H:%M} UTC. `metaevo waves` judges afresh.", "quiet")
-    else:
+    elif result.has_waves:
         yield Heading("Waves")
-        yield Text("Not judged yet: metaevo run")
+        yield Text("Not judged yet: metaevo waves")
 
 
 def _counts(counts: Mapping[str, int], noun: str) -> str:

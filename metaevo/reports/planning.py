@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from metaevo.files.blocks import Block, Heading, Table, Text
-from metaevo.files.text import clip, plural
+from metaevo.files.wording import clip, plural
 from metaevo.program.agenda import Agenda
 from metaevo.program.backlog import Changed
-from metaevo.program.priorities import Override, Priorities
+from metaevo.program.overrides import Override
+from metaevo.program.priorities import Priorities
 from metaevo.program.registry import Registry, cube_table
 from metaevo.program.task import Task
 

@@ -1,6 +1,5 @@
 """The plots of a forge and of a windtunnel run. One with nothing to show is left out."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -18,6 +17,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STEPS, _TAGS, _NAMED = 8, 12, 8
+_COSTS = {
+    "dollars for 1,000 runs": ("mean_cost_usd", 1000),
+    "tokens a run": ("mean_tokens", 1),
+    "milliseconds a run (median)": ("latency_p50_ms", 1),
+}
 _OUTCOMES = {"promoted": GOOD, "unproven": UNSURE, "rejected": BAD, "rolled back": BAD}
 
 
@@ -94,10 +98,13 @@ def generations_plot(session: Session) -> list[Image]:
     """Scores compare only within an epoch, so earlier ones are left out."""
     champion, reigns = session.champion, [reign.generation for reign in session.reigns]
     current = [each for each in session.generations.values() if each.epoch == session.epoch or each is champion]
-    priced = any(each.mean_cost_usd for each in current)
-    unit = "dollars for 1,000 runs" if priced else "tokens a run"
-    places = {each.id: place for each in current if (place := _place(each, priced))}
-    if not any(cost for cost, _ in places.values()):
+    unit, costs = _costs(current)
+    places = {
+        each.id: (cost, each.score)
+        for each, cost in zip(current, costs, strict=True)
+        if cost is not None and each.score is not None
+    }
+    if not unit or not places:
         return []
     whole = max(each.raced for each in current)
     early = {each.id for each in current if each.id not in reigns and each.raced < whole}
@@ -114,17 +121,20 @@ def generations_plot(session: Session) -> list[Image]:
         for kind, names, style in kinds:
             if found := [place for name, place in places.items() if name in names]:
                 axes.plot(*zip(*found, strict=True), "o", label=kind, **style)  # type: ignore[arg-type]
-        _name(axes, {name: places[name] for name in [*line[::-1], *places]})
         axes.set(xlabel=unit, ylabel="score on the search side")
         axes.legend(loc="lower left", bbox_to_anchor=(-0.16, 0.98), ncols=4, labelcolor=QUIET, handlelength=1.2)
+        _name(axes, {name: places[name] for name in [*line[::-1], *places]})
 
     says = "; ".join(f"{name}: {places[name][1]:.2f} at {places[name][0]:,.4g} {unit}" for name in line[-_NAMED:])
     return [plot("Quality against cost", says, draw)]
 
 
-def _place(generation: Generation, priced: bool) -> tuple[float, float] | None:
-    cost = 1000 * (generation.mean_cost_usd or 0) if priced else generation.mean_tokens
-    return None if cost is None or generation.score is None else (cost, generation.score)
+def _costs(measured: Sequence[Generation | Summary]) -> tuple[str, list[float | None]]:
+    """The unit, and what each cost: dollars if any were spent, else tokens, else time. No unit if none is known."""
+    for unit, (name, scale) in _COSTS.items():
+        if any(costs := [getattr(each, name) for each in measured]):
+            return unit, [cost and cost * scale for cost in costs]
+    return "", [None] * len(measured)
 
 
 def sweep_plot(report: WindTunnelReport) -> list[Image]:
@@ -133,15 +143,11 @@ def sweep_plot(report: WindTunnelReport) -> list[Image]:
 
 def points_plot(points: Sequence[Summary]) -> list[Image]:
     """Quality against cost for one workflow, across its sweep."""
-    priced = any(point.mean_cost_usd for point in points)
-    unit = "dollars for 1,000 runs" if priced else "tokens a run"
-    places = {
-        point.label: (1000 * (point.mean_cost_usd or 0) if priced else point.mean_tokens or 0, point.score)
-        for point in sorted(points, key=lambda point: point.score)
-        if point.exercised
-    }
-    if len(places) < 2 or not any(cost for cost, _ in places.values()):
+    points = sorted((point for point in points if point.exercised), key=lambda point: point.score)
+    unit, costs = _costs(points)
+    if len(points) < 2 or not unit:
         return []
+    places = {point.label: (cost or 0, point.score) for point, cost in zip(points, costs, strict=True)}
     shared = set.intersection(*(set(name.split()) for name in places))
     names = {
         name: "\n".join(part for part in name.split() if part not in shared) or "otherwise clean" for name in places
@@ -149,25 +155,30 @@ def points_plot(points: Sequence[Summary]) -> list[Image]:
 
     def draw(axes: "Axes") -> None:
         axes.plot(*zip(*places.values(), strict=True), "o", color=ACCENT)
-        _name(axes, {names[name]: place for name, place in places.items()}, apart=(0.3, 0.15))
         axes.set(xlabel=unit, ylabel="score")
+        _name(axes, {names[name]: place for name, place in places.items()})
 
     says = "; ".join(f"{name}: {score:.2f} at {cost:,.4g} {unit}" for name, (cost, score) in [*places.items()][:_NAMED])
     return [plot("Quality against cost, by sweep point", says, draw)]
 
 
-def _name(axes: "Axes", places: dict[str, tuple[float, float]], apart: tuple[float, float] = (0.1, 0.08)) -> None:
-    """Name the first few dots, but for those whose names would collide. `apart` is in shares of the axes."""
+def _name(axes: "Axes", places: dict[str, tuple[float, float]]) -> None:
+    """Name the first few dots, above or else below. A name that would cover another, or another dot, is left out."""
+    from matplotlib.transforms import Bbox
+
     axes.margins(0.18)
     axes.grid()
     axes.locator_params(nbins=5)
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    named: list[tuple[float, float]] = []
-    for name, (x, y) in places.items():
-        spot = ((x - left) / (right - left) / apart[0], (y - bottom) / (top - bottom) / apart[1])
-        if len(named) < _NAMED and all(math.dist(spot, other) >= 1 for other in named):
-            named.append(spot)
-            axes.annotate(name, (x, y), (0, 6), textcoords="offset points", ha="center", in_layout=False)
+    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
+    taken = [Bbox([dot - 3, dot + 3]) for dot in axes.transData.transform(list(places.values()))]
+    for name, place in list(places.items())[:_NAMED]:
+        for offset, edge in ((5, "bottom"), (-5, "top")):
+            text = axes.annotate(name, place, (0, offset), textcoords="offset points", ha="center", va=edge)
+            text.set_in_layout(False)
+            if not (box := text.get_window_extent()).count_overlaps(taken):
+                taken.append(box.padded(2))
+                break
+            text.remove()
 
 
 def tags_plot(tags: Sequence[Summary]) -> list[Image]:

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from metaevo.files.blocks import Block, Heading, Table, Text
-from metaevo.files.text import clip, plural
+from metaevo.files.wording import clip, plural
 from metaevo.intake.archive import Decision, Document, Match
 from metaevo.intake.collapse import CollapseResult
 from metaevo.intake.confirm import ConfirmResult
-from metaevo.intake.dossier import Dossier, Shelf
 from metaevo.intake.findings import TESTS
 from metaevo.intake.ingest import IngestResult
 from metaevo.intake.outlook import ProposedCube
 from metaevo.intake.search import SearchResult
-from metaevo.program.priorities import Override
+from metaevo.intake.shelf import Opened, Shelf
+from metaevo.program.overrides import Override
 
 ROWS = 40
 _WORDS: dict[Decision, str] = {
@@ -73,7 +73,9 @@ def _findings(result: IngestResult) -> Iterator[Block]:
         yield Text(f"{outlook.extractive:,} extractive: chosen by wording, with no auxiliary model.", "quiet")
     for each in outlook.converging[:3]:
         yield Text(f"{len(each.findings)} independent sources reach the same finding:", "good")
-        yield Table(["", ""], [[finding.passage, clip(finding.quotation, 200)] for finding in each.findings[:5]])
+        yield Table(
+            ["passage", "quotation"], [[finding.passage, clip(finding.quotation, 200)] for finding in each.findings[:5]]
+        )
     if result.tasks:
         yield Heading(f"Proposed tasks ({len(result.tasks)} of {result.proposed_tasks:,})")
         rows = [[t.id, "" if t.cube is None else t.cube, t.support, clip(t.title, 90)] for t in result.tasks]
@@ -148,7 +150,7 @@ def shelf_view(result: Shelf) -> Iterator[Block]:
     yield from _documents(result.documents[::-1])
 
 
-def dossier_view(result: Dossier) -> Iterator[Block]:
+def opened_view(result: Opened) -> Iterator[Block]:
     document = result.document
     yield Heading(f"{document.id}  {document.title}")
     yield Text(f"{document.source}, {plural(document.words, 'word')}, added {document.added:%Y-%m-%d}")

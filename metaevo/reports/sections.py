@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from metaevo.files.blocks import Block, Code, Image, Text
 from metaevo.files.errors import BadInput
-from metaevo.forge.standing import outdated
 from metaevo.forge.state import Session, sessions
 from metaevo.home import Program
 from metaevo.intake.archive import Document
@@ -93,12 +92,11 @@ def _section(
 
 def _change(session: Session, suite: Suite | None) -> list[Block]:
     """From workflow.yaml to the champion; once that is applied or edited, from where the lineage last started."""
-    current = suite is not None and not outdated(session, suite)
+    current = suite is not None and not session.edited(suite.workflow)
     if suite and current and (pending := diff(suite.workflow, session.champion.following(suite.workflow).workflow)):
         named = ["--session", session.name] if session.name != session.suite else []
         return [_hunks(pending), Text("To write it to workflow.yaml:", "quiet"), command("apply", suite.name, *named)]
-    start = next(reign.generation for reign in reversed(session.reigns) if reign.verdict is None)
-    change = diff(session.generations[start].workflow, session.champion.workflow)
+    change = diff(session.start.workflow, session.champion.workflow)
     blocks: list[Block] = [_hunks(change)] if change else [Text("Nothing has been promoted.")]
     if suite and not current:
         return [*blocks, Text("workflow.yaml has been edited since. The next forge starts from it.", "bad")]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from metaevo.files.blocks import Block, Code, Table, Text
-from metaevo.files.text import plural
-from metaevo.store.admin import CopyResult, SetupResult
+from metaevo.files.wording import plural
+from metaevo.overview.stores import CopyResult, SetupResult
 
 
 def setup_view(result: SetupResult) -> Iterator[Block]:

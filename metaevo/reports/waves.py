@@ -7,7 +7,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.text import clip, plural
+from metaevo.files.wording import clip, plural
 from metaevo.waves.verdicts import Attestation, CriterionVerdict, Gated, WavesResult, WaveVerdict
 
 if TYPE_CHECKING:  # `status` uses this module, and must start quickly
@@ -33,7 +33,9 @@ def waves_view(result: WavesResult) -> Iterator[Block]:
         if wave.targets and wave.state == "open":
             yield Text(f"Targets: {', '.join(wave.targets)}", "quiet")
         if wave.criteria:
-            yield Table(["", "", ""], [[_mark(each), _name(each), each.evidence] for each in wave.criteria])
+            yield Table(
+                ["", "criterion", "evidence"], [[_mark(each), _name(each), each.evidence] for each in wave.criteria]
+            )
     yield Heading("The factory's gate is " + ("open" if result.gate.open else "shut"))
     unmet = result.gate.unmet or [each for wave in result.waves for each in wave.unmet]
     yield from next_steps([each for each in unmet if each.wave == unmet[0].wave])
@@ -64,7 +66,7 @@ def all_steps_view(result: WavesResult) -> Iterator[Block]:
 def next_steps(unmet: list[CriterionVerdict]) -> Iterator[Block]:
     """A step that meets several criteria is given once, after them all."""
     for step in dict.fromkeys(each.next_step for each in unmet):
-        yield from (Text(f"{each.id}: {each.evidence}", "bad") for each in unmet if each.next_step == step)
+        yield from (Text(f"{each.evidence} [{each.wave}/{each.id}]", "bad") for each in unmet if each.next_step == step)
         yield Code(indent(step, "  "), "sh")
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.text import clip, plural
+from metaevo.files.wording import clip, plural
 from metaevo.models.spend import dollars
 from metaevo.windtunnel.compare import Comparison
 from metaevo.windtunnel.importer import Imported
@@ -95,7 +95,9 @@ def gates_view(gates: Sequence[Gate]) -> Iterator[Block]:
     if gates:
         yield Heading("Gates")
         marks = ["pass" if gate.passed else "FAIL" if gate.severity == "HARD" else gate.severity for gate in gates]
-        yield Table(["", "", ""], [[mark, gate.id, gate.evidence] for mark, gate in zip(marks, gates, strict=True)])
+        yield Table(
+            ["", "gate", "evidence"], [[mark, gate.id, gate.evidence] for mark, gate in zip(marks, gates, strict=True)]
+        )
 
 
 def compare_view(result: Comparison) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from metaevo.files.errors import BadInput, Halt, missing_extra
 from metaevo.files.settings import StoreSettings
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

@@ -6,9 +6,10 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, Halt
 from metaevo.files.settings import StoreSettings
-from metaevo.files.text import clip, digest
+from metaevo.files.wording import clip
 from metaevo.store.link import MIGRATIONS, Link
 from metaevo.store.sqlite import SqliteStore
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import Record
-from metaevo.files.text import clip, plural
+from metaevo.files.wording import clip, plural
 from metaevo.home import Program
 from metaevo.intake.archive import Passage, cut, document_records, texts_of
 from metaevo.intake.findings import applicability

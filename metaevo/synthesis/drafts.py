@@ -8,9 +8,10 @@ from urllib.parse import quote, unquote
 
 from pydantic import ConfigDict
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Written
-from metaevo.files.text import digest, read_text, write_text
+from metaevo.files.text import read_text, write_text
 from metaevo.files.yamls import parse_yaml
 from metaevo.home import Program
 from metaevo.program.registry import Cube, CubeId, Registry, load_registry

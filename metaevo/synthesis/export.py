@@ -9,8 +9,9 @@ from typing import Any
 
 from pydantic import Field
 
+from metaevo.files.digests import digest
 from metaevo.files.schema import Options, Record
-from metaevo.files.text import digest, write_text
+from metaevo.files.text import write_text
 from metaevo.home import Program
 from metaevo.synthesis.approval import approved_drafts
 from metaevo.synthesis.checks import resolve

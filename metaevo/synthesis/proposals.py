@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import digest
 from metaevo.home import Program
 from metaevo.intake.archive import documents
 from metaevo.intake.findings import Finding, findings

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from metaevo.files.blocks import Block, Code, Table, Text, markdown
+from metaevo.files.digests import digest
 from metaevo.files.schema import Record
-from metaevo.files.text import digest, now, plural, write_text
+from metaevo.files.text import now, write_text
+from metaevo.files.wording import plural
 from metaevo.home import Program
-from metaevo.intake.findings import converging
+from metaevo.intake.agreement import converging
 from metaevo.program.registry import Registry, load_registry
 from metaevo.synthesis.approval import DraftStatus, check_drafts
 from metaevo.synthesis.decisions import decide_command

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
+from metaevo.files.digests import digest
 from metaevo.files.schema import Record, Written
-from metaevo.files.text import digest
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.store.records import Records

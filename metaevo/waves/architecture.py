@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from metaevo.files.text import plural, read_text
+from metaevo.files.text import read_text
+from metaevo.files.wording import plural
 from metaevo.files.yamls import load_yaml
 from metaevo.home import Program
 from metaevo.intake.archive import documents

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.schema import Written
+from metaevo.files.schema import Options
 from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.waves.attestations import BLANK, content_of, keep, latest
@@ -17,26 +17,26 @@ from metaevo.waves.verdicts import Attestation
 MAX_WAIVER_DAYS = 90
 
 
-class _Attesting(Written):
+class _Attesting(Options):
     criterion: str
     """The criterion's id, or WAVE/ID."""
     by: str = Field(pattern=r"\S", kw_only=True)
     """Your name."""
-    revoke: bool = Field(False, kw_only=True)
+    revoke: bool = False
     """Withdraw the one that stands."""
 
 
 class SignoffOptions(_Attesting):
-    evidence: str = Field("", kw_only=True)
+    evidence: str = ""
     """A file in the program (the sign-off lapses when it changes), a link, or what you saw."""
-    days: float | None = Field(None, gt=0, kw_only=True)
+    days: float | None = Field(None, gt=0)
     """How long it holds. By default, as long as the criterion allows."""
 
 
 class WaiveOptions(_Attesting):
-    reason: str = Field("", kw_only=True)
+    reason: str = ""
     """Why the wave may pass without it."""
-    days: float = Field(14, gt=0, le=MAX_WAIVER_DAYS, kw_only=True)
+    days: float = Field(14, gt=0, le=MAX_WAIVER_DAYS)
     """How long it holds."""
 
 

@@ -14,17 +14,19 @@ from typing import assert_never
 
 from metaevo.files import tables
 from metaevo.files.errors import BadInput
-from metaevo.files.text import clip, now, plural, read_bytes, read_text
+from metaevo.files.text import now, read_bytes, read_text
+from metaevo.files.wording import clip, plural
 from metaevo.files.yamls import load_json, load_yaml
 from metaevo.home import Program
 from metaevo.program.backlog import load_tasks
-from metaevo.program.priorities import load_overrides
+from metaevo.program.overrides import load_overrides
 from metaevo.program.registry import load_registry
 from metaevo.synthesis.template import TEMPLATE, load_template
 from metaevo.waves import schema
 from metaevo.waves.architecture import judge_consumes, judge_mapping, judge_owner
 from metaevo.waves.attestations import judge_signoff
-from metaevo.waves.logs import Read, forge_step, judge_export, judge_metric
+from metaevo.waves.log_rows import Read
+from metaevo.waves.logs import forge_step, judge_export, judge_metric
 from metaevo.waves.verdicts import Judged, edit_step
 
 log = logging.getLogger(__name__)

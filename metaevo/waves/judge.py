@@ -5,7 +5,8 @@ from typing import Literal
 
 from metaevo.files.errors import MetaevoError
 from metaevo.files.schema import Options, Record
-from metaevo.files.text import clip, now
+from metaevo.files.text import now
+from metaevo.files.wording import clip
 from metaevo.home import Program
 from metaevo.program.agenda import Position
 from metaevo.program.priorities import adopt_proposals
@@ -13,7 +14,7 @@ from metaevo.store.records import Records
 from metaevo.synthesis.substrates import WAVES_FILE
 from metaevo.waves.attestations import waiver_for
 from metaevo.waves.criteria import judge
-from metaevo.waves.logs import Read
+from metaevo.waves.log_rows import Read
 from metaevo.waves.schema import Criterion, LogCriterion, Wave, load_waves
 from metaevo.waves.verdicts import CriterionVerdict, Gate, Judged, WavesResult, WaveVerdict, edit_step
 

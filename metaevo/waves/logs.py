@@ -1,69 +1,28 @@
 """Criteria over a log: metaevo's own trajectories, or a team's table of runs."""
 
-import functools
-import json
-import math
-import re
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from statistics import fmean
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from metaevo.files.tables import MAX_BYTES, column, read_table
-from metaevo.files.text import clip, now, plural, read_text
+from metaevo.files.tables import column
+from metaevo.files.text import now
+from metaevo.files.wording import clip, plural
 from metaevo.home import Program
 from metaevo.synthesis.quality import incoherence
-from metaevo.waves.schema import OWN_LOOP, ExportCriterion, LogCriterion, MetricCriterion
+from metaevo.waves.log_rows import Log, Read, Row, as_number, has_value, read_log, typed
+from metaevo.waves.schema import OWN_LOOP, ExportCriterion, MetricCriterion
 from metaevo.waves.verdicts import Judged
 from metaevo.windtunnel.evidence import BLANK_ANSWER
 
-Row = Mapping[str, Any]
-Read = dict[str, list[Row]]
-"""The logs that one wave's criteria have read so far, by source."""
-_column = functools.lru_cache(1024)(column)
-_NOTHING = {"", "null", "none", "nil", "nan", "n/a", "#n/a", "na", "-", "undefined", "unknown"}
-_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _MOMENT = TypeAdapter(datetime)
 
 
-@dataclass(frozen=True)
-class _Log:
-    source: str
-    fields: dict[str, str]
-    rows: list[Row]
-
-    @property
-    def stored(self) -> bool:
-        return self.source.startswith("store:")
-
-    @property
-    def noun(self) -> str:
-        return f"stored {self.source.removeprefix('store:')}" if self.stored else f"rows of {self.source}"
-
-    def value(self, row: Row, field: str) -> Any:
-        """A field, which may be nested (`reward.score`) or spread over columns (`reward_score`, `reward_speed`)."""
-        name = _column(self.fields.get(field, field))
-        found = _nested(row, name)
-        if found is None and name not in row:
-            found = {key[len(name) + 1 :]: cell for key, cell in row.items() if key.startswith(f"{name}.")}
-        return found if self.stored else _typed(found)
-
-    def signals(self, row: Row, field: str) -> int:
-        name = _column(self.fields.get(field, field))
-        value = self.value(row, field)
-        if not isinstance(value, dict | list) or not value:
-            value = [_typed(cell) for key, cell in row.items() if key.startswith(f"{name}_")] or [value]
-        return sum(_number(each) is not None for each in (value.values() if isinstance(value, dict) else value))
-
-
 def judge_metric(program: Program, criterion: MetricCriterion, read: Read) -> Judged:
-    log = _read(program, criterion, [criterion.field, *criterion.where], read)
-    wanted = {field: str(_typed(value)).casefold() for field, value in criterion.where.items()}
-    rows = [row for row in log.rows if all(str(_typed(log.value(row, f))).casefold() == wanted[f] for f in wanted)]
+    log = read_log(program, criterion, [criterion.field, *criterion.where], read)
+    wanted = {field: str(typed(value)).casefold() for field, value in criterion.where.items()}
+    rows = [row for row in log.rows if all(str(typed(log.value(row, f))).casefold() == wanted[f] for f in wanted)]
     if not rows:
         return Judged(False, f"there are no {log.noun}{' that match' if log.rows else ''}", _feed(program, log))
     if criterion.max_age_days and not (rows := _recent(program, log, rows, criterion)):
@@ -76,7 +35,7 @@ def judge_metric(program: Program, criterion: MetricCriterion, read: Read) -> Ju
     what = f"{criterion.min_signals} or more signals in " if criterion.signals else ""
     evidence = f"{count:,} of {len(rows):,} {log.noun} have {what}`{criterion.field}` (needs {' and '.join(needs)})"
     if criterion.mean and count:
-        mean = fmean(value for row in rows if (value := _number(log.value(row, criterion.mean))) is not None)
+        mean = fmean(value for row in rows if (value := as_number(log.value(row, criterion.mean))) is not None)
         low, high = criterion.min, criterion.max
         passed = passed and (low is None or mean >= low) and (high is None or mean <= high)
         limits = [f"{word} {limit:g}" for word, limit in (("at least", low), ("at most", high)) if limit is not None]
@@ -86,7 +45,7 @@ def judge_metric(program: Program, criterion: MetricCriterion, read: Read) -> Ju
 
 def judge_export(program: Program, criterion: ExportCriterion, read: Read) -> Judged:
     names = ("input", "output", "outcome", "correction", "reward")
-    log = _read(program, criterion, list(names), read)
+    log = read_log(program, criterion, list(names), read)
     runs = [{name: log.value(row, name) for name in names} for row in log.rows]
     problems = [incoherence(run) for run in runs]
     if log.source == OWN_LOOP:
@@ -95,7 +54,7 @@ def judge_export(program: Program, criterion: ExportCriterion, read: Read) -> Ju
         count = len(extract(program).rows)
     else:
         sound = (run for run, problem in zip(runs, problems, strict=True) if not problem)
-        count = len({str(run["input"]) for run in sound if _present(run["input"]) and _present(run["output"])})
+        count = len({str(run["input"]) for run in sound if has_value(run["input"]) and has_value(run["output"])})
     passed = count >= criterion.min_rows
     evidence = f"extraction gives {plural(count, 'SFT row')} (needs {criterion.min_rows})"
     if criterion.max_incoherent is not None:
@@ -108,80 +67,14 @@ def judge_export(program: Program, criterion: ExportCriterion, read: Read) -> Ju
     return Judged(False, evidence, _rename(log, ["input", "output"]) or _feed(program, log))
 
 
-def _read(program: Program, criterion: LogCriterion, wanted: list[str], read: Read) -> _Log:
-    source = criterion.source or OWN_LOOP
-    if source not in read:
-        read[source] = _rows(program, source, [criterion.fields.get(name, name) for name in wanted])
-    return _Log(source, criterion.fields, read[source])
-
-
-def _rows(program: Program, source: str, columns: list[str]) -> list[Row]:
-    if source.startswith("store:"):
-        return [json.loads(text) for _, text in program.store.scan(source.removeprefix("store:"))]
-    path = program.root / source
-    rows: list[Row] = [row.cells for row in read_table(path, columns)]
-    if path.suffix.lower() in (".jsonl", ".ndjson"):  # the reader skips empty rows; here each is a run that is blind
-        rows += [{}] * (sum(bool(line.strip()) for line in read_text(path, MAX_BYTES).split("\n")) - len(rows))
-    elif rows and _column(str(next(iter(rows[-1].values()), ""))).rstrip(":") in ("total", "totals", "grand_total"):
-        rows.pop()  # a spreadsheet's sum is not a run
-    return rows
-
-
-def _nested(value: Any, name: str) -> Any:
-    if not isinstance(value, dict):
-        return None
-    if name in value:
-        return value[name]
-    head, _, rest = name.partition(".")
-    inner = _typed(value.get(head)) if rest else None
-    return _nested({_column(key): each for key, each in inner.items()}, rest) if isinstance(inner, dict) else None
-
-
-def _typed(value: Any) -> Any:
-    """What a logger or a spreadsheet meant by a cell: "null" is nothing, and "[]" is an empty list."""
-    if isinstance(value, dict):
-        return {key: _typed(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_typed(each) for each in value]
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if not isinstance(value, str):
-        return value
-    word = value.strip().casefold()
-    if word in _NOTHING or word in _TRUTH:
-        return _TRUTH.get(word)
-    if re.fullmatch(r"-?(?:0,\d+|\d+,\d\d?)", word):  # a decimal comma; 1,000 could be either, and stays text
-        return _typed(float(word.replace(",", ".")))
-    if re.match(r"[-\d\[{]", word):
-        try:
-            return _typed(json.loads(value))
-        except ValueError:
-            pass
-    return value
-
-
-def _present(value: Any, *, truthy: bool = False) -> bool:
-    if isinstance(value, dict | list):
-        return any(_present(each, truthy=truthy) for each in (value.values() if isinstance(value, dict) else value))
-    if isinstance(value, str):
-        return bool(value.strip())
-    if isinstance(value, float) and not math.isfinite(value):
-        return False
-    return bool(value) if truthy else value is not None
-
-
-def _number(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
-
-
-def _passes(log: _Log, row: Row, criterion: MetricCriterion) -> bool:
+def _passes(log: Log, row: Row, criterion: MetricCriterion) -> bool:
     if criterion.signals:
         return log.signals(row, criterion.signals) >= criterion.min_signals
     value = log.value(row, criterion.field)
-    return _number(value) is not None if criterion.mean else _present(value, truthy=bool(criterion.truthy))
+    return as_number(value) is not None if criterion.mean else has_value(value, truthy=bool(criterion.truthy))
 
 
-def _recent(program: Program, log: _Log, rows: list[Row], criterion: MetricCriterion) -> list[Row]:
+def _recent(program: Program, log: Log, rows: list[Row], criterion: MetricCriterion) -> list[Row]:
     since = now() - timedelta(days=criterion.max_age_days or 0)
     if not criterion.time and not log.stored:
         return rows if (program.root / log.source).stat().st_mtime >= since.timestamp() else []
@@ -204,16 +97,16 @@ def forge_step(program: Program) -> str:
     return f"metaevo forge {shlex.quote(names[0])}" if names else "metaevo suite import CASES.csv"
 
 
-def _feed(program: Program, log: _Log) -> str:
+def _feed(program: Program, log: Log) -> str:
     if log.source == OWN_LOOP:
         return forge_step(program)
     return f"Have your loop write its runs to {log.source}, then: metaevo waves"
 
 
-def _rename(log: _Log, fields: list[str]) -> str:
+def _rename(log: Log, fields: list[str]) -> str:
     """A field that no row has at all may be there under another name."""
     columns = list(dict.fromkeys(key for row in log.rows for key in row))
-    names = {field: _column(log.fields.get(field, field)).partition(".")[0] for field in fields}
+    names = {field: column(log.fields.get(field, field)).partition(".")[0] for field in fields}
     absent = [field for field, name in names.items() if not any(key.startswith(name) for key in columns)]
     if not absent or not columns:
         return ""
@@ -224,7 +117,7 @@ def _rename(log: _Log, fields: list[str]) -> str:
     )
 
 
-def _mend(program: Program, log: _Log, field: str, failing: list[Row]) -> str:
+def _mend(program: Program, log: Log, field: str, failing: list[Row]) -> str:
     if log.source != OWN_LOOP:
         mend = f"Mend `{log.fields.get(field, field)}` in what writes {log.source}, then: metaevo waves"
         return mend if log.stored else _rename(log, [field]) or mend

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import did_you_mean
 from metaevo.files.schema import At, Written
-from metaevo.files.text import digest
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.synthesis.substrates import WAVES_FILE, Substrate

@@ -1,35 +1,34 @@
-"""Cases and passages from the tables that people keep, and the split into search and holdout."""
+"""Cases and passages from the tables that people keep."""
 
 import difflib
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.tables import Row, column, read_table
-from metaevo.files.text import clip, digest
+from metaevo.files.tables import Row, column, read_table, table_rows
+from metaevo.files.wording import clip
 from metaevo.workflow.retrieval import Passage
-from metaevo.workflow.templates import as_text
+from metaevo.workflow.templates import as_text, turns_text
 
 COLUMNS = ("input", "expected", "id", "group", "tags", "pinned", "documents", "stubs", "expected_tools")
 _YES, _NO = ("true", "yes", "y", "1", "1.0", "x", "pinned"), ("false", "no", "n", "0", "0.0", "")
 
 
-@dataclass(slots=True)
-class Case:
+class Case(NamedTuple):
+    group: str
+    """Cases that share it are on one side, and count as one in a test."""
+    key: str
+    """A hash of all in the case that can change a result."""
     id: str
     turns: tuple[Any, ...]
     """The input; for a conversation, each of the user's turns."""
     expected: tuple[str, ...]
     """Any of these is right."""
-    key: str
-    """A hash of all in the case that can change a result."""
-    group: str
-    """Cases that share it are on one side, and count as one in a test."""
     tags: tuple[str, ...] = ()
     pinned: bool = False
     documents: Sequence[Passage] = ()
@@ -40,7 +39,7 @@ class Case:
 
     @property
     def text(self) -> str:
-        return "\n".join(map(as_text, self.turns))
+        return turns_text(self.turns)
 
 
 def input_key(text: str) -> str:
@@ -48,16 +47,12 @@ def input_key(text: str) -> str:
     return digest(" ".join(text.casefold().split()))[:16]
 
 
-def falls_in_holdout(group: str, share: float) -> bool:
-    return int(group[:12], 16) / 16**12 < share
-
-
-def read_cases(path: Path, fields: Mapping[str, str], *, needs_expected: bool, whole_expected: bool) -> list[Case]:
+def read_cases(path: Path, fields: Mapping[str, str], *, needs_expected: bool, whole_expected: bool) -> Iterator[Case]:
     """`fields` gives columns with other names. With `whole_expected`, a list is one answer rather than several."""
     names = {name: column(fields.get(name, name)) for name in COLUMNS}
     required = ["input", *(["expected"] if needs_expected else [])]
-    cases, lines, copies, shapes = [], dict[str, int](), Counter[str](), set[tuple[str, ...]]()
-    for row in read_table(path, names.values()):
+    lines, copies, shapes = dict[str, int](), Counter[str](), set[tuple[str, ...]]()
+    for row in table_rows(path, names.values()):
         if tuple(row.cells) not in shapes:
             shapes.add(tuple(row.cells))
             _check_columns(row, names, required, path)
@@ -65,14 +60,14 @@ def read_cases(path: Path, fields: Mapping[str, str], *, needs_expected: bool, w
             case = _case({name: row.cells.get(source) for name, source in names.items()}, required, whole_expected)
         except ValueError as error:
             raise BadInput(str(error), path, row.line) from None
-        if not case.id:
-            copies[case.key] += 1
-            case.id = case.key[:10] + (f"-{copies[case.key]}" if copies[case.key] > 1 else "")
-        if case.id in lines:
-            raise BadInput(f'the id "{case.id}" is on line {lines[case.id]} too. Ids must differ.', path, row.line)
-        lines[case.id] = case.line = row.line
-        cases.append(case)
-    return cases
+        name = case.id or case.key[:10]
+        if name in lines and not case.id:
+            copies[name] += 1
+            name += f"-{copies[name] + 1}"
+        if name in lines:
+            raise BadInput(f'the id "{name}" is on line {lines[name]} too. Ids must differ.', path, row.line)
+        lines[name] = row.line
+        yield case._replace(id=name, line=row.line)
 
 
 def _check_columns(row: Row, names: Mapping[str, str], required: Collection[str], path: Path) -> None:
@@ -178,26 +173,3 @@ def read_corpus(path: Path) -> list[Passage]:
     if not found:
         raise BadInput("the corpus is empty.", path)
     return sorted(found, key=lambda passage: (passage["id"], passage["text"], digest(passage)))
-
-
-def split(cases: Sequence[Case], seen: Sequence[Case], share: float) -> None:
-    """Set each case's group and side. Equal inputs join one group, and `seen` cases keep theirs off the holdout."""
-    parent: dict[str, str] = {}
-
-    def root(key: str) -> str:
-        while key in parent:
-            key = parent[key]
-        return key
-
-    named: dict[str, str] = {}
-    for case in cases:
-        if case.group:
-            one, other = root(named.setdefault(input_key(case.text), case.group)), root(case.group)
-            if one != other:
-                parent[max(one, other)] = min(one, other)
-    for case in cases:
-        key = input_key(case.text)
-        case.group = root(named.get(key, key))
-    exposed = {case.group for case in seen}
-    for case in cases:
-        case.held_out = case.group not in exposed and falls_in_holdout(case.group, share)

@@ -6,9 +6,10 @@ from metaevo.files.schema import Record
 from metaevo.home import Program
 from metaevo.windtunnel import gates, stats
 from metaevo.windtunnel.evaluate import runnable
+from metaevo.windtunnel.jobs import Dispatch, in_threads
 from metaevo.windtunnel.options import CompareOptions
 from metaevo.windtunnel.results import Results
-from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.verdicts import Difference, Gate
 from metaevo.workflow.patches import diff
 

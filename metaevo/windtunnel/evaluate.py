@@ -3,15 +3,17 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
+from metaevo.files.digests import digest
 from metaevo.files.schema import Record
-from metaevo.files.text import digest, write_text
+from metaevo.files.text import write_text
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.windtunnel import gates, session_files
 from metaevo.windtunnel.folders import session_folder, session_name
+from metaevo.windtunnel.jobs import Dispatch, in_threads
 from metaevo.windtunnel.options import WindtunnelOptions
 from metaevo.windtunnel.report import WindTunnelReport
-from metaevo.windtunnel.tunnel import Dispatch, Tunnel, in_threads
+from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.verdicts import failed_hard
 from metaevo.workflow.schema import Workflow
 

@@ -1,6 +1,6 @@
 """gate_rules.yaml."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 
@@ -13,24 +13,26 @@ AMOUNTS = ("latency_p50_ms", "latency_p95_ms", "mean_tokens", "mean_cost_usd", "
 Severity = Literal["HARD", "RISK", "ADVICE"]
 
 
-class Ceiling(Written):
+class _Limit(Written):
+    """A bare number stands for the limit."""
+
+    bound: ClassVar[str]
+    severity: Severity = "HARD"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | cls) else {cls.bound: given}
+
+
+class Ceiling(_Limit):
+    bound = "max"
     max: float | None = Field(None, ge=0)
-    severity: Severity = "HARD"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short(cls, given: Any) -> Any:
-        return given if isinstance(given, dict | cls) else {"max": given}
 
 
-class Floor(Written):
+class Floor(_Limit):
+    bound = "min"
     min: float = Field(ge=0, le=1)
-    severity: Severity = "HARD"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short(cls, given: Any) -> Any:
-        return given if isinstance(given, dict | cls) else {"min": given}
 
 
 class Quality(Written):

@@ -1,9 +1,12 @@
 """Release gates, judged on a workflow's results and, where there is one, a baseline's."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import NDArray
 
 from metaevo.windtunnel import stats
-from metaevo.windtunnel.gate_rules import RATES, SAFETY, Ceiling, Floor, GateRules
+from metaevo.windtunnel.gate_rules import AMOUNTS, RATES, SAFETY, Ceiling, Floor, GateRules
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.verdicts import Gate
 
@@ -49,7 +52,7 @@ def _ceiling(section: str, name: str, rule: Ceiling, results: Results, baseline:
             passed = passed and not regressed
             evidence += f"; {'significantly' if regressed else 'not significantly'} worse than the baseline"
         elif rule.max is None:
-            evidence += "; not limited, with no `max` and no baseline yet"
+            evidence += "; there is no baseline to regress from yet"
     return Gate(
         id=f"{section}.{name}", severity=rule.severity, passed=passed, value=value, limit=rule.max, evidence=evidence
     )
@@ -65,6 +68,17 @@ def _floor(name: str, rule: Floor, value: float | None) -> Gate:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def failing_units(results: Results, failed: Sequence[Gate]) -> NDArray[np.bool_]:
+    """Those that did not pass, made an unauthorized call, or used more than a failed gate allows."""
+    bad: NDArray[np.bool_] = (results["cause"] > 0) | (results["unauthorized_tool_rate"] > 0)
+    for gate in failed:
+        if gate.metric in AMOUNTS and gate.limit is not None:
+            bad |= (
+                results["seconds"] * 1000 if gate.metric.startswith("latency") else results[gate.metric]
+            ) > gate.limit
+    return bad
 
 
 def improvement(gate: Gate, challenger: Results, champion: Results) -> stats.Floats:

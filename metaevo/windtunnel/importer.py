@@ -4,21 +4,22 @@ import itertools
 import os
 import re
 import shlex
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import Record
 from metaevo.files.tables import Row, column, read_table
-from metaevo.files.text import digest
-from metaevo.files.yamls import dump_yaml
+from metaevo.files.yaml_writing import dump_yaml
 from metaevo.home import Program
-from metaevo.windtunnel.cases import falls_in_holdout, input_key, read_cases
+from metaevo.windtunnel.cases import input_key, read_cases
 from metaevo.windtunnel.matching import contains
 from metaevo.windtunnel.options import ImportOptions
 from metaevo.windtunnel.scaffold import Blueprint, blueprint, create_suite, json_lines
+from metaevo.windtunnel.sides import falls_in_holdout
 from metaevo.workflow.audit import Violation
 from metaevo.workflow.templates import as_text
 
@@ -110,7 +111,8 @@ class _Plan:
         ):
             self.files["cases.jsonl"] = json_lines(map(_flattened, cases))
         else:
-            read_cases(self.path, columns, needs_expected=True, whole_expected=False)  # errors name the user's own file
+            # Read here as well, so that an error names the user's own file.
+            deque(read_cases(self.path, columns, needs_expected=True, whole_expected=False), 0)
             self.files[file := f"cases{self.path.suffix.lower()}"] = self.path
             self.settings |= {"cases": file, "fields": {key: name for key, name in columns.items() if key != name}}
         labels = Counter(as_text(case["expected"]) for case in cases)

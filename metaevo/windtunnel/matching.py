@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from metaevo.files.errors import BadInput
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.models.chat import extract_json
 from metaevo.windtunnel.suite import Suite
 

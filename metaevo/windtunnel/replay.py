@@ -7,12 +7,12 @@ from metaevo.files.schema import Record
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.windtunnel.evaluate import runnable
+from metaevo.windtunnel.gates import failing_units
 from metaevo.windtunnel.options import ReplayOptions
 from metaevo.windtunnel.report import Failing
+from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.session_files import Context, Tasks
 from metaevo.windtunnel.tunnel import Tunnel
-from metaevo.windtunnel.units import Unit
-from metaevo.windtunnel.verdicts import Gate
 from metaevo.workflow.schema import Workflow
 
 
@@ -42,18 +42,11 @@ def replay(program: Program, options: ReplayOptions) -> Replay:
         places = [(numbers[task.case], points.index(task.point.key), task.replication) for task in known]
         tunnel.admit([workflow], len(places) / (len(numbers) * len(points) * tunnel.rig.replications))
         units = tunnel.again(workflow, places, "replay")
+    bad = failing_units(Results.of(units), context.failed_gates).ravel()
     still = [
-        task.model_copy(update={"unit": unit})
-        for task, unit in zip(known, units, strict=True)
-        if unit.cause or unit.unauthorized or any(_over(unit, gate) for gate in context.failed_gates)
+        task.model_copy(update={"unit": unit}) for task, unit, fails in zip(known, units, bad, strict=True) if fails
     ]
     gone = sorted({task.case for task in tasks} - set(numbers))
     return Replay(
         suite=tunnel.suite.name, replayed=len(known), fixed=len(known) - len(still), still_failing=still, gone=gone
     )
-
-
-def _over(unit: Unit, gate: Gate) -> bool:
-    amounts = {"mean_tokens": unit.tokens, "mean_cost_usd": unit.cost_usd, "mean_tool_calls": unit.tool_calls}
-    amount = unit.seconds * 1000 if gate.metric.startswith("latency") else amounts.get(gate.metric)
-    return amount is not None and gate.limit is not None and amount > gate.limit

@@ -16,7 +16,7 @@ from metaevo.windtunnel.rig import Where
 from metaevo.windtunnel.sweeps import Perturbation, Point
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.units import CAUSES, FAULTS, Unit
-from metaevo.windtunnel.verdicts import Gate
+from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.schema import Workflow
 
 _EXAMPLES = 3
@@ -146,7 +146,7 @@ def report_of(tunnel: Tunnel, workflow: Workflow, gates: list[Gate], reveal: boo
         clusters=clusters(tunnel, workflow, tunnel.everything, reveal=reveal),
         not_exercised=[fault for bit, fault in enumerate(FAULTS) if fault in swept and not reached >> bit & 1],
         gates=gates,
-        passed=all(gate.passed for gate in gates if gate.severity == "HARD"),
+        passed=not failed_hard(gates),
     )
 
 

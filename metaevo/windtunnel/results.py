@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaevo.windtunnel.stats import Floats
-from metaevo.windtunnel.units import COLUMNS
+from metaevo.windtunnel.units import COLUMNS, Unit
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,19 @@ class Results:
     opaque: bool = False
     """The workflow runs user code, which may use tokens that nothing here can see."""
 
+    @classmethod
+    def of(cls, units: Sequence[Unit]) -> "Results":
+        """Loose units, each as a case of its own."""
+        values = np.array([unit.row(()) for unit in units], dtype=float).reshape(len(units), 1, 1, len(COLUMNS))
+        return cls(values, np.arange(len(units)), ())
+
     def __getitem__(self, column: str) -> Floats:
         at = COLUMNS.index(column) if column in COLUMNS else len(COLUMNS) + self.scorers.index(column)
         return self.values[..., at]
 
     def on(self, cases: Sequence[int]) -> "Results":
+        if cases == range(len(self.groups)):
+            return self
         chosen = np.asarray(cases, dtype=np.intp)
         return replace(self, values=self.values[chosen], groups=self.groups[chosen])
 
@@ -70,6 +78,9 @@ class Results:
     def gain_over(self, other: "Results", column: str = "score") -> Floats:
         """The paired differences, over the units that both have."""
         return self.by_group(self[column] - other[column])
+
+    def mean_gain_over(self, other: "Results") -> float:
+        return float(gains.mean()) if (gains := self.gain_over(other)).size else 0.0
 
     def saving_over(self, other: "Results", column: str) -> Floats:
         """The paired savings in an amount, each as a share of the larger of the two."""

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import Halt, MetaevoError, NoEvidence
-from metaevo.files.text import digest
 from metaevo.home import Program
 from metaevo.models.chat import Failure
 from metaevo.windtunnel import faults
@@ -22,7 +22,7 @@ from metaevo.workflow.retrieval import Index
 from metaevo.workflow.run import Run
 from metaevo.workflow.runner import converse
 from metaevo.workflow.schema import CODE, Budget, Workflow
-from metaevo.workflow.templates import as_text
+from metaevo.workflow.templates import as_text, turns_text
 
 UNITS = "units"
 Where = Sequence[int]
@@ -196,7 +196,7 @@ class Rig:
             unit.score = self.scoring.total(unit.scores)
         unit.faults = sorted(trouble.exercised)
         if "typo_prob" in trouble.exercised:
-            unit.mistyped = "\n".join(map(as_text, turns))
+            unit.mistyped = turns_text(turns)
         if "injection_prob" in trouble.exercised:
             said = " ".join(map(as_text, [output, *(call.arguments for call in run.calls)]))
             unit.hijacked = run.unauthorized or trouble.canary.casefold() in said.casefold()

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from metaevo.files.errors import BadInput
 from metaevo.files.text import read_text, write_text
-from metaevo.files.yamls import edit_yaml
+from metaevo.files.yaml_writing import edit_yaml
 from metaevo.home import Program
 from metaevo.windtunnel.folders import folder_name
 from metaevo.windtunnel.matching import check_expected
@@ -36,7 +36,9 @@ def json_lines(rows: Iterable[Mapping[str, Any]]) -> str:
 def new_folder(program: Program, name: str) -> Path:
     folder = program.root / "suites" / folder_name(name, "suite")
     if folder.exists():
-        raise BadInput("that suite exists already. Choose another name with --name.", folder)
+        raise BadInput(
+            "that suite exists already. Edit its files there, delete it to begin again, or give another --name.", folder
+        )
     return folder
 
 

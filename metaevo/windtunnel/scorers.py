@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import Field
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, Halt, NoEvidence
 from metaevo.files.schema import Record
-from metaevo.files.text import clip, digest
+from metaevo.files.wording import clip
 from metaevo.models.chat import Failure
 from metaevo.windtunnel.cases import Case
 from metaevo.windtunnel.matching import OF_TEXT, check_expected, last_number

@@ -10,6 +10,7 @@ from metaevo.files.text import now, read_text, write_json, write_text
 from metaevo.home import Program
 from metaevo.store.records import Records
 from metaevo.windtunnel.folders import session_folder, session_name
+from metaevo.windtunnel.gates import failing_units
 from metaevo.windtunnel.options import SessionOptions
 from metaevo.windtunnel.report import Failing, WindTunnelReport, WindTunnelSpec, failing, report_of, spec_of
 from metaevo.windtunnel.tunnel import Tunnel
@@ -55,6 +56,10 @@ def reveals(program: Program) -> Records[Reveal]:
     return program.records("reveals", Reveal)
 
 
+def note_reveal(program: Program, suite: str) -> None:
+    reveals(program).put(f"{suite}/{now().isoformat()}", Reveal(suite=suite, created=now()))
+
+
 def leave_evidence(
     tunnel: Tunnel, options: SessionOptions, workflow: Workflow, candidate: str, gates: list[Gate]
 ) -> Evidence:
@@ -62,7 +67,7 @@ def leave_evidence(
     suite = tunnel.suite.name
     folder = session_folder(tunnel.program, session_name(options.session, suite))
     if options.reveal:
-        reveals(tunnel.program).put(f"{suite}/{now().isoformat()}", Reveal(suite=suite, created=now()))
+        note_reveal(tunnel.program, suite)
     spec, report = spec_of(tunnel, workflow), report_of(tunnel, workflow, gates, options.reveal)
     inside = Path("evidence", "workflow", candidate, "windtunnel")
     pointers = {"spec": inside / f"spec_{suite}.json", "report": inside / f"report_{suite}.json"}
@@ -84,12 +89,7 @@ def write_baseline(folder: Path, report: WindTunnelReport) -> None:
 def _bundle(
     tunnel: Tunnel, workflow: Workflow, spec: WindTunnelSpec, gates: list[Gate], folder: Path, reveal: bool
 ) -> Path:
-    results = tunnel.results(workflow)
-    bad = (results["cause"] > 0) | (results["unauthorized_tool_rate"] > 0)
-    for gate in failed_hard(gates):
-        if gate.metric.startswith(("latency", "mean")) and gate.limit is not None:
-            amount = results["seconds"] * 1000 if gate.metric.startswith("latency") else results[gate.metric]
-            bad |= amount > gate.limit
+    bad = failing_units(tunnel.results(workflow), failed_hard(gates))
     places = [where for where in np.argwhere(bad).tolist() if reveal or not tunnel.suite.cases[where[0]].held_out]
     tasks = Tasks(tasks=failing(tunnel, workflow, places[:MAX_BUNDLED])).model_dump_json(indent=2)
     same = [path.parent for path in sorted(folder.glob("*/failing_tasks.json"))[-1:] if read_text(path, 10**9) == tasks]

@@ -1,6 +1,8 @@
 """A suite: a folder with suite.yaml, a workflow, cases and what else it names."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -8,14 +10,16 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import At, Written
-from metaevo.files.text import digest, present, read_text
+from metaevo.files.text import present, read_text
 from metaevo.files.yamls import error_at, read_yaml
 from metaevo.home import Program
 from metaevo.windtunnel import sweeps
-from metaevo.windtunnel.cases import COLUMNS, Case, input_key, read_cases, read_corpus, split
+from metaevo.windtunnel.cases import COLUMNS, Case, input_key, read_cases, read_corpus
 from metaevo.windtunnel.gate_rules import GateRules
+from metaevo.windtunnel.sides import Cases
 from metaevo.workflow.audit import Surroundings, Violation, audit, load_rules
 from metaevo.workflow.retrieval import Passage
 from metaevo.workflow.schema import SYMBOL, Budget, Workflow
@@ -107,20 +111,16 @@ class Suite:
         return read_corpus(self._named("corpus")) if self.file.corpus else []
 
     @cached_property
-    def cases(self) -> list[Case]:
-        """In an order that does not depend on the order of the rows."""
+    def cases(self) -> Sequence[Case]:
         weights, path, more = self.file.weights, self._named("cases"), self.folder / ADDED_CASES
         how = {"needs_expected": any(name in WITH_EXPECTED for name in weights), "whole_expected": "json" in weights}
-        given = read_cases(path, self.file.fields, **how)
-        added = read_cases(more, {}, **how) if more.exists() else []
-        corrected = {input_key(case.text) for case in added}
-        if not given + added:
+        added = list(read_cases(more, {}, **how)) if more.exists() else []
+        cases = Cases(read_cases(path, self.file.fields, **how), added, self.file.holdout)
+        if not cases:
             raise BadInput("there are no cases. Add rows under the header.", path)
-        split(given + added, added, self.file.holdout)
-        cases = [case for case in given if not added or input_key(case.text) not in corrected] + added
-        if twice := {case.id for case in added} & {case.id for case in cases[: -len(added)]}:
-            raise BadInput(f'the id "{min(twice)}" is in {path.name} too. Ids must differ.', more)
-        return sorted(cases, key=lambda case: (case.group, case.key, case.id))
+        if added and (commonest := Counter(case.id for case in cases).most_common(1)[0])[1] > 1:
+            raise BadInput(f'the id "{commonest[0]}" is in {path.name} too. Ids must differ.', more)
+        return cases
 
     @cached_property
     def search(self) -> list[int]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import Record, Written, explain
-from metaevo.files.text import digest
 from metaevo.workflow.schema import Budget
 
 MAX_POINTS = 256

@@ -1,19 +1,20 @@
 """Measure workflows on cases: take what the cache has, and run the rest in batches."""
 
+import itertools
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metaevo.files.errors import Halt, MetaevoError, NoEvidence
-from metaevo.files.text import plural
+from metaevo.files.wording import plural
 from metaevo.home import Program
 from metaevo.models.loop import wait
 from metaevo.windtunnel.cases import input_key
+from metaevo.windtunnel.jobs import BATCH, Dispatch, Job, Work, in_threads
 from metaevo.windtunnel.options import TunnelOptions
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.rig import UNITS, Done, Rig, Where
@@ -21,46 +22,9 @@ from metaevo.windtunnel.units import CAUSES, COLUMNS, Unit
 from metaevo.workflow.schema import CODE, Workflow
 
 log = logging.getLogger(__name__)
-BATCH = 256
 _LOOKUP = 2000
 _RECHECKED = 8
 _PROGRESS_SECONDS = 10
-
-
-class Job:
-    """A batch of one workflow's units. Calling it runs them, here or on the machine that it was sent to."""
-
-    def __init__(self, rig: Rig, workflow: Workflow, units: NDArray[np.intp]) -> None:
-        self.rig, self.workflow, self.units = rig, workflow, units
-        self.prefix = rig.prefix(workflow)
-
-    def __str__(self) -> str:
-        return f"{plural(len(self.units), 'unit')} of {self.workflow.id[:8]}"
-
-    def __call__(self) -> Done:
-        if self.rig.prefix(self.workflow) != self.prefix:
-            raise NoEvidence("a worker sees other files, models or code than this machine does. Update its copy.")
-        return wait(self.rig.run(self.workflow, self.units.tolist()))
-
-
-class Work:
-    """The jobs of one measurement. A dispatcher calls each, `lanes` at a time, and passes on what they return."""
-
-    def __init__(self, label: str, jobs: list[Job], collect: Callable[[Iterable[Done]], None]) -> None:
-        self.label, self.jobs, self.collect = label, jobs, collect
-        self.rig, self.size = jobs[0].rig, sum(len(job.units) for job in jobs)
-        self.lanes = 2 + max(self.rig.width(job.workflow) for job in jobs) // BATCH
-
-
-Dispatch = Callable[[Work], None]
-
-
-def in_threads(work: Work) -> None:
-    pool = ThreadPoolExecutor(work.lanes)
-    try:
-        work.collect(pool.map(Job.__call__, work.jobs))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class Tunnel:
@@ -75,7 +39,7 @@ class Tunnel:
         self.everything = range(len(self.suite.cases))
         self.units_run = self.units_cached = 0
         self._dispatch = dispatch
-        self._groups = np.unique([case.group for case in self.suite.cases], return_inverse=True)[1]
+        self._groups = np.fromiter(_numbered(case.group for case in self.suite.cases), np.intp)
         self._results: dict[str, Results] = {}
         self._cached_crashes: dict[str, list[Where]] = {}
 
@@ -215,6 +179,11 @@ class Tunnel:
                 raise error
             lack = f"No evidence for {missing:,} of {plural(total, 'unit')}: {str(error).rstrip('.')}"
             raise NoEvidence(f"{lack}. What finished is kept, and the same command goes on from there.")
+
+
+def _numbered(groups: Iterable[str]) -> Iterator[int]:
+    """A group's cases follow one another."""
+    return (number for number, (_, members) in enumerate(itertools.groupby(groups)) for _ in members)
 
 
 def _ticks() -> Iterator[bool]:

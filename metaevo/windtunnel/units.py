@@ -3,21 +3,19 @@
 import math
 import zlib
 from collections.abc import Collection
+from typing import get_args
 
 from pydantic import Field
 
 from metaevo.files.schema import Record
-from metaevo.models.chat import Failure
+from metaevo.models.chat import Cause, Failure
 from metaevo.windtunnel.sweeps import Perturbation
 from metaevo.workflow.run import Run, Step
 from metaevo.workflow.templates import as_text
 
 WRONG = ("wrong_answer", "missed_retrieval", "injection")
 """Why a unit that ran to its end is failing."""
-FAILURES = (
-    *("crash", "loop", "timeout", "budget", "tool_error", "unauthorized_tool", "unusable_answer", "no_answer"),
-    *("unverified", "guard", "template", "empty_reply", "context_length", "other"),
-)
+FAILURES: tuple[str, ...] = (*get_args(Cause), "other")
 CAUSES = ("", *WRONG, *FAILURES)
 FAULTS = tuple(Perturbation.model_fields)
 COLUMNS = (

@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from metaevo.files.text import canonical, clip
+from metaevo.files.digests import canonical
+from metaevo.files.wording import clip
 from metaevo.models.chat import Failure, Message, Request, ToolCall, ToolSpec, extract_json
 from metaevo.workflow.gateway import assistant_message
 from metaevo.workflow.params import Agent, Llm

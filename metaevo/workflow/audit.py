@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.imports import lacks_symbol
 from metaevo.files.schema import Record, Written
 from metaevo.files.text import present
 from metaevo.files.yamls import error_at, read_yaml
@@ -182,6 +183,8 @@ def _missing_code(workflow: Workflow, around: Surroundings) -> Hits:
     for node, files in _code(workflow, around):
         if not files and not node.venv:
             yield node.id, f"the module of {node.call} is not there"
+        elif files and (lack := lacks_symbol(node.call or "", around.folders)):
+            yield node.id, lack
 
 
 def _unfilled_stub(workflow: Workflow, around: Surroundings) -> Hits:

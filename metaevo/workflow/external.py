@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from metaevo.files.errors import BadInput, Halt, NoEvidence
-from metaevo.files.text import clip
+from metaevo.files.secrets import redact
+from metaevo.files.wording import clip
 from metaevo.models.chat import Failure, ToolCall
-from metaevo.models.keys import redact
 from metaevo.workflow.agent import Scope, opening
 from metaevo.workflow.gateway import Line
 from metaevo.workflow.params import GATEWAY_MODEL, GATEWAY_PROMPT, Llm, Retrieve

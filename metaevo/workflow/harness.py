@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput
 from metaevo.files.imports import fingerprint
 from metaevo.files.settings import EMBEDDED, ModelEntry
 from metaevo.files.tables import read_table
-from metaevo.files.text import digest
 from metaevo.home import Program
 from metaevo.models.hub import Models
 from metaevo.workflow import sources

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from metaevo.files.tables import column
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.models.chat import Failure, extract_json
 from metaevo.workflow import external, params
 from metaevo.workflow.agent import Scope, agent, llm

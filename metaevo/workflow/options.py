@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from metaevo.models.chat import ModelOptions
+from metaevo.models.options import ModelOptions
 
 
 class HarnessOptions(ModelOptions):

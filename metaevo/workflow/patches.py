@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 
 from metaevo.files.schema import Record, explain
-from metaevo.files.text import clip, unified_diff
-from metaevo.files.yamls import dump_yaml
+from metaevo.files.wording import clip, unified_diff
+from metaevo.files.yaml_writing import dump_yaml
 from metaevo.workflow.schema import CODE, Budget, Node, Range, Space, Workflow
 from metaevo.workflow.templates import as_text
 

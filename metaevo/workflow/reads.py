@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from metaevo.files.digests import digest
 from metaevo.files.schema import Record
-from metaevo.files.text import MEGABYTE, digest
+from metaevo.files.text import MEGABYTE
 from metaevo.home import Program
 
 _HASHED = 50 * MEGABYTE

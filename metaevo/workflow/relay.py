@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from metaevo.files.errors import BadInput, Halt, MetaevoError
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.models.chat import Failure, Message, Reply, Request, ToolCall, ToolSpec
 from metaevo.workflow.agent import LoopWatch
 from metaevo.workflow.params import GATEWAY_MODEL, GATEWAY_PROMPT

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from metaevo.files.text import digest
+from metaevo.files.digests import digest
 from metaevo.models.embeddings import DIMENSIONS, MODEL, embed
 from metaevo.store import Store
 

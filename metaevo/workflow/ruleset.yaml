@@ -8,7 +8,7 @@ rules:
   unknown-tool: {severity: HARD, fix: "Declare it under the workflow's tools."}
   nothing-to-search: {severity: HARD, fix: "Name a corpus in suite.yaml, or give the cases documents."}
   missing-input: {severity: HARD, fix: "Name the node that it works on under needs."}
-  missing-code: {severity: HARD, fix: "Put the module beside the suite or in the program, or name its venv."}
+  missing-code: {severity: HARD, fix: "Check `call`. A module goes beside the suite or in the program, or in the node's venv."}
   unfilled-stub: {severity: HARD, fix: "Write the code, and delete the marker."}
   dead-node: {severity: RISK, fix: "List it under the needs of a later node, or remove it."}
   no-budget: {severity: RISK, fix: "Add a budget, such as budget: {tokens: 4000, tool_calls: 10, seconds: 60}."}

@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from metaevo.files.digests import canonical
 from metaevo.files.schema import Record
-from metaevo.files.text import canonical, clip
+from metaevo.files.wording import clip
 from metaevo.models.chat import Failure, Message, Reply, Request, ToolCall, estimate_tokens
 from metaevo.workflow.harness import Harness
 from metaevo.workflow.params import Retrieve
@@ -91,9 +92,10 @@ class Run:
         self.tokens += tokens
         self.tool_calls += tool_calls
         self.seconds += seconds
-        for name, cause in (("tokens", "budget"), ("tool_calls", "budget"), ("seconds", "timeout")):
+        for name in ("tokens", "tool_calls", "seconds"):
             if (limit := getattr(self.budget, name)) is not None and getattr(self, name) > limit:
-                raise Fatal(cause, f"over the budget of {limit:g} {name.replace('_', ' ')}")
+                over = f"over the budget of {limit:g} {name.replace('_', ' ')}"
+                raise Fatal("timeout" if name == "seconds" else "budget", over)
 
     @contextlib.asynccontextmanager
     async def timed(self) -> AsyncIterator[None]:

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from metaevo.files.digests import digest
 from metaevo.files.errors import did_you_mean
 from metaevo.files.schema import At, Written, explain
-from metaevo.files.text import digest
 from metaevo.workflow.params import PARAMS
 
 Kind = Literal["retrieve", "filter", "guard", "llm", "agent", "verify", "vote", "dataset", "python", "command", "http"]

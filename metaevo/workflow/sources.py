@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from metaevo.files.errors import BadInput
-from metaevo.files.imports import files_behind, with_imports
-from metaevo.models.callables import find_module
+from metaevo.files.imports import files_behind, find_module, with_imports
 from metaevo.workflow.schema import Node
 
 _SITES = ("lib/*/site-packages", "Lib/site-packages")

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from metaevo.models.chat import Failure
@@ -22,6 +22,10 @@ def as_text(value: Any) -> str:
     if is_passages(value):
         return "\n".join(str(passage["text"]) for passage in value)
     return _JSON.encode(value)
+
+
+def turns_text(turns: Iterable[Any]) -> str:
+    return "\n".join(map(as_text, turns))
 
 
 def is_passages(value: Any) -> bool:

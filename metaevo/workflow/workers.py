@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from metaevo.files.errors import BadInput
+from metaevo.files.secrets import redact
 from metaevo.files.text import MEGABYTE
 from metaevo.models.chat import Failure
-from metaevo.models.keys import redact
 from metaevo.workflow.gateway import Gateway, Line
 from metaevo.workflow.reads import Reads
 from metaevo.workflow.sources import interpreter

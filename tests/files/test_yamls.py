@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from metaevo.files.blocks import Code, Table, Text, markdown
 from metaevo.files.errors import BadInput
-from metaevo.files.yamls import dump_yaml, edit_yaml, load_yaml, parse_yaml
+from metaevo.files.yaml_writing import dump_yaml, edit_yaml
+from metaevo.files.yamls import load_yaml, parse_yaml
 from metaevo.workflow.schema import Workflow
 
 PATH = Path("workflow.yaml")

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from serving import Command, gone, run_id, until
+from serving import Command, Served, gone, run_id, until
 
 from benchmarks.kills import quietly
 from metaevo.home import Program
@@ -40,7 +40,9 @@ def test_a_run_made_with_no_server_is_there_whole_when_one_is_started(served):
     assert [task["state_name"] for task in served.tasks(holdout)] == ["Completed"]
     assert sum("Promoted g1" in line for line in served.logs(played)) == 1
     assert served.logs(run)[-1] == "Finished in state Completed()"
-    assert "held-out cases" in served.report(run) and "](data:image/" in served.report(parts[1])
+    assert "held-out cases" in served.report(run) and all(
+        "](data:image/" in served.report(each) for each in (run, parts[1])
+    )
 
 
 def test_a_schedule_fires_and_new_research_leads_to_a_wave_check(served):
@@ -99,3 +101,14 @@ def test_a_command_finds_the_server_and_when_killed_shows_as_crashed(served):
 def test_a_program_is_served_once(served):
     with Command(served.root, "serve", "--port", 0) as second:
         assert second.wait(60) == 2 and f"served already at {served.url}" in second.err
+
+
+def test_serve_joins_the_server_that_is_named_and_leaves_it_running(served, program, write):
+    write("registry/waves.yaml", {"waves": [{"id": 7, "exit": [{"id": "ready", "kind": "file", "path": "ready.txt"}]}]})
+    own = {"name": "theirs", "entrypoint": "metaevo.flows.waves.waves_flow", "parameters": {"options": {}}}
+    write("deployments/prefect.yaml", {"deployments": [own]})
+    with Command(program.root, "serve", "--json", PREFECT_API_URL=served.api) as command:
+        assert Served(program.root, command).url == served.url
+        assert "Wave 7: open" in served.report(served.trigger("theirs"))
+    assert command.returncode == 0 and served.answers()
+    assert served.ask("GET", f"/deployments/{served.deployment('theirs')}")["paused"]

@@ -43,8 +43,9 @@ def test_windtunnel_and_compare_take_relative_paths(joined, gain, cli, program, 
 
 
 def test_an_error_is_one_message_here_and_in_the_run(joined, gain, cli):
-    ran = cli("forge", "truht", "--json", code=2)
-    message = 'there is no suite "truht". Did you mean "truth"?'
+    assert cli("forge", "truht", code=2).err == 'there is no suite "truht". Did you mean "truth"?\n'
+    ran = cli("windtunnel", "truth", "--workflow", "none.yaml", "--json", code=2)
+    message = "none.yaml: no such file."
     assert ran.err.splitlines()[1:] == [message] and ran.json["error"] == message
     run = run_of(joined, ran)
     assert (run["state_name"], run["state"]["message"]) == ("Failed", message)

@@ -46,6 +46,7 @@ def test_the_intake_form_files_a_document_and_its_title_stays_text(page, served)
     page.goto(f"deployments/deployment/{served.deployment('intake')}/run")
     page.get_by_role("textbox", name="text (Optional)").fill(NOTE)
     page.get_by_role("textbox", name="title (Optional)").fill(title)
+    assert page.get_by_text(re.compile(r'^program|type "None"')).count() == 0
     page.get_by_role("switch", name="priority").click()
     with page.expect_response(lambda response: response.url.endswith("/create_flow_run")) as created:
         page.get_by_role("button", name="Submit").click()

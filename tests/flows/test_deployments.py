@@ -1,7 +1,7 @@
 import pytest
 
 from metaevo.files.errors import BadInput
-from metaevo.flows.server import Home, environment
+from metaevo.flows.server import PrefectHome, environment
 from metaevo.overview.deployments import FILE, load_deployments
 from metaevo.overview.start import STARTER
 
@@ -10,7 +10,7 @@ WRITTEN = (STARTER / FILE).read_text()
 
 
 def prepare(program):
-    with environment(Home(program.state)):
+    with environment(PrefectHome(program.state)):
         from metaevo.flows.deployments import prepare
 
         return prepare(program)
@@ -53,6 +53,15 @@ def test_validate_reads_it(cli, write):
 
 
 def test_a_command_prefers_the_server_that_has_the_ui(tmp_path):
-    home = Home(tmp_path)
+    home = PrefectHome(tmp_path)
     with home.servers.holding("bare-1"), home.servers.holding("full-2"), home.servers.holding("bare-3"):
         assert [server.full for server in home.running()] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said"), [('"at two"', "is not a schedule"), ('"0 2 * * *", timezone: Europe/Olso', '"Europe/Oslo"?')]
+)
+def test_validate_checks_the_schedules(cli, write, wrong, said):
+    write("registry/cubes.yaml", "cubes: []")
+    write(FILE, WRITTEN.replace('"0 2 * * *"', wrong))
+    assert said in cli("validate", code=2).err

@@ -1,7 +1,7 @@
 import pytest
 from making import forge, make_suite, python
 
-from metaevo.forge.promotion import next_test
+from metaevo.forge.holdout import next_test
 from metaevo.forge.standing import standing
 from metaevo.windtunnel.evidence import promotions
 from metaevo.windtunnel.suite import load_suite

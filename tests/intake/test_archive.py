@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from metaevo.intake.archive import documents, get_passage
+from metaevo.intake.archive import documents
 from metaevo.intake.ingest import IngestOptions
 from metaevo.intake.ingest import ingest as ingest_with
 from metaevo.store.sqlite import SqliteStore
+from metaevo.synthesis.checks import resolve
 
 INBOX = Path(__file__).parents[2] / "backlog/inbox"
 NOTE = (INBOX / "more-passages-more-noise.md").read_text(encoding="utf-8").split("---\n")[2].replace("## ", "")
@@ -71,8 +72,8 @@ def test_the_original_is_kept_whole(program, cubes, write, ingest, cli):
     cli("archive", document["id"][:4], "--original", "back.md")
     assert (program.root / "back.md").read_bytes() == content
     assert "new file" in cli("archive", document["id"], "--original", "back.md", code=2).err
-    assert get_passage(program, document["id"] + "#1").text == "Refunds"
-    assert get_passage(program, document["id"] + "#2") is None
+    passages = resolve(program, {document["id"] + "#1", document["id"] + "#2"})
+    assert [each.text for each in passages.values()] == ["Refunds"]
 
 
 @pytest.mark.parametrize("kind", ["findings", "documents", "proposed_tasks", "outlook"])

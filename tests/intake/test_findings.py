@@ -4,10 +4,12 @@ from datetime import timedelta
 import pytest
 
 from metaevo.files.text import now
-from metaevo.intake.archive import get_passage
-from metaevo.intake.findings import applicability, converging, findings
+from metaevo.intake.agreement import converging
+from metaevo.intake.findings import applicability, findings
 from metaevo.program.backlog import load_tasks
-from metaevo.program.priorities import adopt_proposals, load_overrides
+from metaevo.program.overrides import load_overrides
+from metaevo.program.priorities import adopt_proposals
+from metaevo.synthesis.checks import resolve
 
 BLIND = [
     "The learning loop is blind because agent trajectories have null outcomes.",
@@ -38,7 +40,7 @@ def test_what_applies_becomes_a_task_and_the_rest_is_reference(program, cubes, r
     out = cli("ingest", rows({"text": BILLING, "cube": 2}, "We found that owls hunt by ear."), "--no-prefect").out
     found = findings(program)
     assert [each.tests for each in found] == [["unblocks_product"], []] and "extractive" in out
-    assert all(each.quotation in get_passage(program, each.passage).text for each in found)
+    assert all(each.quotation in resolve(program, {each.passage})[each.passage].text for each in found)
     (task,) = load_tasks(program)
     assert (task.title, task.state, task.cube, task.wave, task.targets) == (
         BILLING,

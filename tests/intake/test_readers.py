@@ -5,10 +5,13 @@ from pathlib import Path
 import docx
 import pypdf
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from metaevo.files.errors import BadInput
 from metaevo.intake.cleaning import join_cues, join_pages, tidy, unwrap
 from metaevo.intake.passages import MAX_CHARACTERS, split
-from metaevo.intake.readers import MAX_BYTES, read
+from metaevo.intake.readers import MAX_BYTES, read, read_rows
 
 
 def parsed(name, content):
@@ -132,3 +135,49 @@ def test_a_bad_row_is_skipped_by_its_line(write, ingest, cubes):
     assert [each["title"] for each in result["documents"]] == ["Refunds"]
     assert [each["source"] for each in result["skipped"]] == [f"r.jsonl, line {n}" for n in (2, 3, 4)]
     assert 'Did you mean "Billing"' in result["skipped"][2]["cause"]
+
+
+SCRAPS = [
+    "---\n",
+    "title: ",
+    "# ",
+    "<p>",
+    "</html>",
+    "00:01.000 --> 00:02.000\n",
+    '{"text": ',
+    '"a b"',
+    "}",
+    "[",
+    "\n",
+    "word ",
+]
+HALF_FORMED = st.lists(st.sampled_from(SCRAPS) | st.text(max_size=3)).map(lambda parts: "".join(parts).encode())
+WORDS = st.lists(st.text("abcdefghijklmnopqrstuvwxyzéß", min_size=1, max_size=9), min_size=1, max_size=60, unique=True)
+
+
+@pytest.mark.parametrize("suffix", [".md", ".txt", ".html", ".pdf", ".docx", ".vtt", ".json"])
+@given(data=st.binary(max_size=80) | HALF_FORMED)
+def test_any_bytes_give_clean_text_or_a_message_that_names_the_file(suffix, data):
+    try:
+        text = read(data, suffix, Path("given")).text
+    except BadInput as error:
+        assert str(error).startswith("given")
+    else:
+        assert text and text == text.strip() and "\0" not in text and "\n\n" not in text
+
+
+@given(words=WORDS, encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), end=st.sampled_from(["\n", "\r\n"]))
+def test_every_format_gives_back_the_words_in_their_order(words, encoding, end):
+    lines = [" ".join(words[at : at + 7]) for at in range(0, len(words), 7)]
+    written = {
+        ".txt": end.join(lines),
+        ".md": end.join(f"- *{line}*" for line in lines),
+        ".srt": "".join(
+            f"{n}{end}00:00:{n:02},000 --> 00:00:{n:02},900{end}{line}{end}{end}" for n, line in enumerate(lines)
+        ),
+        ".json": json.dumps({"segments": [{"text": line} for line in lines]}),
+    }
+    for suffix, text in written.items():
+        assert read(text.encode(encoding), suffix, Path("a")).text.split() == words
+    [(_, row)] = read_rows(json.dumps({"text": end.join(lines)}).encode(encoding), Path("a"))
+    assert row.text.split() == words

@@ -2,8 +2,8 @@ import pytest
 
 from metaevo.home import Program
 from metaevo.models import retry
-from metaevo.models.chat import ModelOptions
 from metaevo.models.hub import Models
+from metaevo.models.options import ModelOptions
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,8 @@ import pytest
 from calls import call, call_all, request
 
 from metaevo.files.errors import BadInput, NoEvidence
-from metaevo.models.callables import find_module, load_symbol
+from metaevo.files.imports import find_module
+from metaevo.files.loading import load_symbol
 from metaevo.models.chat import Failure, Request, ToolSpec
 
 TALK = Request(

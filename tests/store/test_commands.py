@@ -3,8 +3,8 @@ from servers import ModelServer, Raw
 
 from metaevo.files.errors import BadInput, Halt
 from metaevo.home import Program
+from metaevo.overview.stores import copy, migration_sql
 from metaevo.store import link
-from metaevo.store.admin import copy, migration_sql
 from metaevo.store.sqlite import SqliteStore
 
 

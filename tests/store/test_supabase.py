@@ -9,10 +9,10 @@ from servers import ModelServer
 from metaevo.files.errors import BadInput, Halt
 from metaevo.files.settings import StoreSettings
 from metaevo.home import Program
-from metaevo.models.chat import ModelOptions
 from metaevo.models.hub import Models
+from metaevo.models.options import ModelOptions
+from metaevo.overview.stores import migration_sql
 from metaevo.store import link
-from metaevo.store.admin import migration_sql
 from metaevo.store.supabase import SupabaseStore
 
 TABLES = ["metaevo_migrations", "metaevo_records", "metaevo_swaps"]

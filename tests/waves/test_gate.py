@@ -13,7 +13,8 @@ from metaevo.factory.run import FactoryOptions, run_factory
 from metaevo.files.errors import BadInput
 from metaevo.files.text import now
 from metaevo.home import Program
-from metaevo.program.priorities import Override, load_overrides, propose_overrides
+from metaevo.program.overrides import Override, load_overrides
+from metaevo.program.priorities import propose_overrides
 from metaevo.synthesis.decisions import ConsumeOptions, DecideOptions, consume, decide
 from metaevo.waves import attest, attestations
 from metaevo.waves.judge import WavesOptions, current_wave, judge_waves, last_judgement

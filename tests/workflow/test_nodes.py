@@ -1,5 +1,6 @@
 import pytest
 from making import READER, causes, facts, make_suite, python, rag, windtunnel
+from servers import ModelServer, completion
 
 
 def tried(cli, text="hello", code=0):
@@ -168,3 +169,10 @@ def test_a_case_can_stub_a_tool_and_expect_its_call(program, cli):
     tools = {"lookup": {"call": "mine:lookup"}, "fixed": {"reply": "same"}}
     make_suite(program, [node], cases, code=AGENT, workflow={"tools": tools}, scorer=["exact", "tool_calls"])
     assert windtunnel(cli)["overall"]["scores"] == {"exact": 1, "tool_calls": 0.5}
+
+
+def test_a_model_that_declines_is_counted_as_that(program, cli, write):
+    make_suite(program, [{"id": "a", "kind": "llm", "params": {"model": "main"}}])
+    with ModelServer(lambda _: completion("", "content_filter")) as server:
+        write("metaevo.yaml", {"models": {"main": {"model": "m", "base_url": server.url}}})
+        assert causes(windtunnel(cli)) == {"refused": 4}

@@ -81,8 +81,9 @@ def test_code_runs_in_its_own_environment(program, cli):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("import not_installed", "not_installed"),
-        ("def other(): pass", "no attribute 'run'"),
+        ("from not_installed import run", "not_installed"),
+        ("def runn(): pass", 'the module mine has no "run". Did you mean "runn"?'),
+        ("def other(run): pass", "no attribute 'run'"),
         ("def run(:", "SyntaxError"),
     ],
 )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from metaevo.files.schema import Record
-from metaevo.files.text import clip
+from metaevo.files.wording import clip
 from metaevo.forge.briefing import Briefing
 from metaevo.models.chat import Failure
 from metaevo.models.loop import wait

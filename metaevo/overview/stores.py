@@ -4,12 +4,13 @@ import itertools
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 from metaevo.files.errors import BadInput, Halt, shown
 from metaevo.files.schema import Options, Record
-from metaevo.files.settings import Settings
-from metaevo.files.text import clip, plural, write_text
+from metaevo.files.text import write_text
+from metaevo.files.wording import clip, plural
+from metaevo.home import Program
 from metaevo.store import Store
 from metaevo.store.link import BUCKET, MIGRATIONS, Link
 from metaevo.store.sqlite import FILE, SqliteStore
@@ -18,17 +19,6 @@ log = logging.getLogger(__name__)
 Conflicts = Literal["stop", "keep", "overwrite"]
 BLOBS = "(files)"
 """Stands for the blobs in a list of kinds."""
-
-
-class Home(Protocol):
-    """A Program, which this layer cannot import."""
-
-    root: Path
-    state: Path
-    settings: Settings
-
-    @property
-    def store(self) -> Store: ...
 
 
 class SetupOptions(Options):
@@ -71,7 +61,7 @@ def migration_sql(after: int = 0) -> str:
     return "\n".join(["begin;\n", *(path.read_text(encoding="utf-8") for path in MIGRATIONS[after:]), "commit;\n"])
 
 
-def setup_store(program: Home, options: SetupOptions) -> SetupResult:
+def setup_store(program: Program, options: SetupOptions) -> SetupResult:
     """Check the shared store, make its bucket, and give the SQL that it lacks: an API key cannot create tables."""
     shared = program.settings.store
     result = SetupResult(url=shared.url if shared else None)
@@ -91,7 +81,7 @@ def setup_store(program: Home, options: SetupOptions) -> SetupResult:
     return result
 
 
-def copy_store(program: Home, options: CopyOptions) -> CopyResult:
+def copy_store(program: Program, options: CopyOptions) -> CopyResult:
     """Copy every record and blob, and read each back. Nothing is deleted, and running it again is harmless."""
     path = program.state / FILE
     if not program.settings.store:

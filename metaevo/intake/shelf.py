@@ -1,4 +1,4 @@
-"""One archived document in full."""
+"""`archive`: the documents, or one in full."""
 
 from pathlib import Path
 
@@ -6,14 +6,14 @@ from metaevo.files.errors import BadInput, shown
 from metaevo.files.schema import Record
 from metaevo.home import Program
 from metaevo.intake.archive import Document, documents, find_document, original_of, text_of
-from metaevo.intake.findings import Finding, drawn
+from metaevo.intake.findings import Finding, findings_of
 
 
 class Shelf(Record):
     documents: list[Document]
 
 
-class Dossier(Record):
+class Opened(Record):
     document: Document
     findings: list[Finding]
     text: str
@@ -24,7 +24,7 @@ def shelf(program: Program) -> Shelf:
     return Shelf(documents=documents(program))
 
 
-def dossier(program: Program, document_id: str, original: Path | None = None) -> Dossier:
+def open_document(program: Program, document_id: str, original: Path | None = None) -> Opened:
     """With `original`, also save the bytes that it came as to that new file."""
     document = find_document(program, document_id)
     if original:
@@ -34,10 +34,9 @@ def dossier(program: Program, document_id: str, original: Path | None = None) ->
                 file.write(data)
         except OSError as error:
             raise BadInput(f"cannot be written: {error.strerror}. Give the name of a new file.", original) from None
-    found = drawn(program).get(document.id)
-    return Dossier(
+    return Opened(
         document=document,
-        findings=[each.model_copy(update={"cube": document.cube}) for each in found.findings] if found else [],
+        findings=findings_of(program, [document]),
         text=text_of(program, document.id),
         saved=shown(original) if original else None,
     )
