@@ -1,4 +1,4 @@
-# Example tasks, written by a model. Replace them with your own: docs/research.md has the format.
+# Example tasks, written by a model. Replace them with your own: docs/files.md has the format.
 tasks:
   - id: T0
     title: Run `metaevo run` once, so that the waves have evidence to judge

@@ -11,11 +11,13 @@ import json
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -102,6 +104,16 @@ def differences(ours: dict, theirs: dict) -> list[str]:
     return sorted({key[0] for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)})
 
 
+def changes(root: Path, command: Command) -> Iterator[float]:
+    """The moments at which the running command is seen to have written to its store."""
+    with contextlib.closing(sqlite3.connect(root / ".metaevo/store.db")) as db:
+        last = db.execute("PRAGMA data_version").fetchone()
+        while command.poll() is None:
+            if last != (last := db.execute("PRAGMA data_version").fetchone()):
+                yield time.monotonic()
+            time.sleep(0.002)
+
+
 @dataclass
 class Trials:
     """One command's trials, each on a new copy of the program, recorded by the server that `served` runs."""
@@ -115,8 +127,9 @@ class Trials:
         self.draw = random.Random(f"{self.name} {self.seed}")
         root = self.copy()
         with self.start(root) as command:
-            began = time.monotonic()
+            began, writes = time.monotonic(), list(changes(root, command))
             command.result()
+        self.writing, self.kills = writes[-1] - writes[0], 0
         [run] = self.served.runs(id=run_id(command.err))
         self.seconds, self.expected = min(time.monotonic() - began, run["total_run_time"]), outcome(root)
         assert differences(self.expected, outcome(self.original)), f"{self.name} had nothing to do"
@@ -140,15 +153,21 @@ class Trials:
         assert not found, f"{self.name} in {root}: these differ from an undisturbed run's: {found}"
 
     def kill(self) -> str:
-        """Says how far the run had got. A run that ends before its moment is not counted."""
+        """Says how far the run had got. A run that ends before its moment is not counted.
+
+        Every other moment lies between the first write and the last, since an ingest writes only at its very end.
+        """
+        self.kills += 1
         while True:
             root = self.copy()
             with self.start(root) as command:
-                time.sleep(self.draw.uniform(0, self.seconds))
+                if self.kills % 2:
+                    next(changes(root, command), None)
+                time.sleep(self.draw.uniform(0, self.writing if self.kills % 2 else self.seconds))
                 command.kill()
             if not self.served.runs(id=run_id(command.err))[0]["end_time"]:
                 break
-            self.seconds *= 0.9
+            self.seconds, self.writing = 0.9 * self.seconds, 0.9 * self.writing
         left = outcome(root)
         self.again(root)
         if left != self.expected or self.name != "forge":  # after a forge that had finished, the next is a new one

@@ -21,7 +21,7 @@ from aiohttp import web
 
 from metaevo.files.text import write_text
 
-CALLS, LATENCY, IN_FLIGHT = 2000, 0.25, 32
+CALLS, LATENCY, IN_FLIGHT, TARGET = 2000, 0.25, 32, 0.9
 REPLY = {
     "id": "1",
     "object": "chat.completion",
@@ -51,7 +51,7 @@ def model_server(listener: socket.socket) -> None:
     web.run_app(application, sock=listener, print=None)
 
 
-def measure(flags: list[str]) -> None:
+def measure(flags: list[str]) -> float:
     with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as folder:
         server = multiprocessing.Process(target=model_server, args=(listener,), daemon=True)
         server.start()
@@ -72,13 +72,14 @@ def measure(flags: list[str]) -> None:
     seconds, ideal = seen["last"] - seen["first"], CALLS * LATENCY / IN_FLIGHT
     share, load = f"{ideal / seconds:.1%} of the ideal rate", f"load average {os.getloadavg()[0]:.1f}"
     print(f"{' '.join(flags) or 'through Prefect'}: {seconds:.2f} s against {ideal:.2f} s, {share} ({load})")
+    return ideal / seconds
 
 
-def main() -> None:
+def main() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    measure([])
-    measure(["--no-prefect"])
+    share, _ = measure([]), measure(["--no-prefect"])
+    return int(share < TARGET)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,4 +1,4 @@
-# The 25 mega-cubes. docs/research.md has the format. After an edit, run `metaevo registry render`.
+# The 25 mega-cubes. docs/files.md has the format. After an edit, run `metaevo registry render`.
 #
 # The names, and the tiers and waves without a comment, come from the program's plan. The rest is a model's reading:
 # - Every scope and question is model-written, from little more than the name. Routing reads them, so rewrite them

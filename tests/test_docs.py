@@ -20,6 +20,10 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
 def follow(page, folder, **variables):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     script, environment = "\n".join(blocks(page, "sh")), os.environ | {"PATH": path} | variables
@@ -30,25 +34,10 @@ def follow(page, folder, **variables):
 
 @pytest.mark.parametrize(
     "page",
-    [
-        each.name
-        for each in ROOT.glob("docs/*.md")
-        if blocks(each.name, "sh") and each.stem not in ("your-agent", "real-use")
-    ],
+    [each.name for each in sorted(ROOT.glob("docs/*.md")) if blocks(each.name, "sh") and each.stem != "your-agent"],
 )
 def test_the_commands_of_a_page_run(page, tmp_path):
     assert follow(page, tmp_path)
-
-
-def test_from_author_to_a_better_rerun(tmp_path):
-    out = follow("real-use.md", tmp_path)
-    before = out[out.index("Input: You took money") :].splitlines()[1]
-    assert before != "billing" == out.splitlines()[-2] and "tune param, stable" in out
-    [example] = blocks("real-use.md", "python")
-    assert (
-        "shipping"
-        in subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True).stdout
-    )
 
 
 def gullible(body):
@@ -59,8 +48,9 @@ def gullible(body):
     return tool_call("refund", order=order) if "refund" in last["content"] else f"It is {last['content']}."
 
 
-def test_an_unmodified_agent_and_a_spreadsheet(tmp_path):
-    (tmp_path / "agent.py").write_text(blocks("your-agent.md", "python")[0])
+def test_from_an_unmodified_agent_and_a_spreadsheet_to_advice(tmp_path):
+    agent, example = blocks("your-agent.md", "python")
+    (tmp_path / "agent.py").write_text(agent)
     with xlsxwriter.Workbook(tmp_path / "orders.xlsx") as book:
         sheet = book.add_worksheet()
         rows = [["Question", "Answer"], *([f"Where is order {n}?", ["shipped", "packed"][n % 2]] for n in range(80))]
@@ -71,6 +61,12 @@ def test_an_unmodified_agent_and_a_spreadsheet(tmp_path):
     assert re.search(r"clean +1\.00", out) and "on 80 cases" in out and "a HARD gate failed" in out
     assert ElementTree.parse(tmp_path / "gates.xml").getroot().get("failures") == "1"
     assert "missed retrieval" in (tmp_path / ".metaevo/report.html").read_text()
+    before = out[out.index("Input: You took money") :].splitlines()[1]
+    assert before != "billing" == out.splitlines()[-2] and "tune param, stable" in out
+    assert (
+        "shipping"
+        in subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True).stdout
+    )
 
 
 def test_the_example_proposer(program, cli):
@@ -91,5 +87,8 @@ def test_the_command_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"(?m)^#+ (.*)", prose(target)) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]

@@ -96,19 +96,23 @@ class HostedModel:
 
 @functools.cache
 def _connect(provider: str, model: str, url: str, key: str) -> Model:
-    """One client for the whole process, so that connections are reused."""
+    """One client for the whole process, so that connections are reused. The SDKs' own retries are off.
+
+    The setting `max_retries` would do that by copying the client, and each copy looks up its platform in a thread.
+    """
     if provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         # This API wants a limit. The default, the model's own maximum, would turn every call into a stream.
         anthropic = AnthropicProvider(api_key=key, base_url=url)
+        anthropic.client.max_retries = 0
         return AnthropicModel(model, provider=anthropic, settings={"max_tokens": 4096})
     if provider == "gemini":
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
 
-        return GoogleModel(model, provider=GoogleProvider(api_key=key, base_url=url))
+        return GoogleModel(model, provider=GoogleProvider(api_key=key, base_url=url), settings={"max_retries": 0})
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -117,7 +121,9 @@ def _connect(provider: str, model: str, url: str, key: str) -> Model:
     official = (urlsplit(url).hostname or "").endswith((".openai.com", ".azure.com"))
     # pydantic-ai would keep the text of a <think> part that is cut off, so the tags are left for the hub to strip.
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=official, thinking_tags=("\0\1", "\1\0"))
-    return OpenAIChatModel(model, provider=OpenAIProvider(api_key=key, base_url=url), profile=profile)
+    openai = OpenAIProvider(api_key=key, base_url=url)
+    openai.client.max_retries = 0
+    return OpenAIChatModel(model, provider=openai, profile=profile)
 
 
 def _key_variable(name: str, entry: ModelEntry) -> str | None:

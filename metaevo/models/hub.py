@@ -1,6 +1,7 @@
 """The one way to call a model: by name, through the live gate, the cache, the spend cap and the retries."""
 
 import asyncio
+import contextlib
 import json
 import logging
 import uuid
@@ -56,6 +57,7 @@ class Models:
         folders: Sequence[Path] = (),
         reuse: bool = True,
         ledger: str | None = None,
+        in_flight: int = 4,
     ) -> None:
         self.program, self.options, self.folders = program, options, [*folders, program.root]
         self.auxiliary = options.auxiliary_call_llm or program.settings.auxiliary
@@ -67,6 +69,7 @@ class Models:
         self._prices: dict[str, Price] = {}
         self._providers: dict[str, Provider] = {}
         self._loading = asyncio.Lock()
+        self._in_flight, self._slots = in_flight, asyncio.Semaphore(in_flight)
 
     @property
     def spent(self) -> float:
@@ -97,9 +100,12 @@ class Models:
             self._prices[name] = price
         return self._prices[name]
 
-    def batch_size(self, name: str) -> int:
-        """How many concurrent calls it takes to keep the model busy."""
-        return embedded.CONCURRENCY if self._entry(name).provider == "embedded" else 1
+    def callers(self, name: str) -> int:
+        """How many it takes to keep the model busy. A server's next calls get ready while its last are stored."""
+        provider = self._entry(name).provider
+        return (
+            embedded.CONCURRENCY if provider == "embedded" else self._in_flight * (1 if provider == "callable" else 2)
+        )
 
     def admit(
         self, harness: Iterable[str], calls: int = 0, tokens_per_call: int = 1000, auxiliary: bool = False
@@ -128,18 +134,21 @@ class Models:
         replication: int = 0,
         attempt: int = 0,
         timeout: float = 1800,
+        queue: bool = True,
     ) -> Reply:
+        """With `queue`, a call that the cache cannot answer waits until fewer than `in_flight` are under way."""
         entry, identity = self._entry(name), self.identity(name)
         if self._is_gated(name):
             self._require_live([name])
         # The embedded model is greedy: another draw would give the same reply.
         draw = None if entry.provider == "embedded" else (seed, replication, attempt)
         call = _Call(name, request, int(digest(draw), 16) % 2**31, timeout)
-        reply = await self._cache.reply(
-            digest(identity, request.model_dump(exclude_defaults=True), draw),
-            lambda: persist(lambda: self._pay(call), identity, entry.requests_per_minute),
-            timeout,
-        )
+
+        async def ask() -> Reply:
+            async with self._slots if queue and entry.provider != "embedded" else contextlib.nullcontext():
+                return await persist(lambda: self._pay(call), identity, entry.requests_per_minute)
+
+        reply = await self._cache.reply(digest(identity, request.model_dump(exclude_defaults=True), draw), ask, timeout)
         if reply.seconds > timeout:
             raise _timed_out(call)
         if reply.truncated and not reply.text.strip() and not reply.tool_calls:

@@ -44,7 +44,6 @@ def settings(request: Request, timeout: float) -> ModelSettings:
         "stop_sequences": request.stop or None,
         "tool_choice": choice if choice in (None, "auto", "none", "required") else [choice],
         "timeout": timeout + 5,  # ours runs out first
-        "max_retries": 0,
     }
     return cast(ModelSettings, {name: value for name, value in given.items() if value is not None})
 

@@ -58,7 +58,13 @@ def _checks(program: Program) -> Iterator[tuple[str, Callable[[], object]]]:
 
 def _check_suite(program: Program, name: str) -> None:
     suite = Suite(program, program.root / "suites" / name)
-    _ = suite.rules, suite.brief, sweeps.points(suite.file.perturb_sweep, suite.file.budget_sweep), suite.cases
+    _ = (
+        suite.rules,
+        suite.brief,
+        sweeps.points(suite.file.perturb_sweep, suite.file.budget_sweep),
+        suite.cases,
+        suite.corpus,
+    )
     check_expected(suite)
     suite.require_runnable(suite.workflow)
     if suite.workflow.cube is not None and (registry := load_registry(program)).cubes:

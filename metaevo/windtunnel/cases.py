@@ -113,6 +113,8 @@ def _case(cells: Mapping[str, Any], required: Collection[str], whole_expected: b
 
 
 def _text(value: Any) -> str:
+    if value is None or isinstance(value, str) and value.isascii() and "\n" not in value:  # most cells
+        return (value or "").strip()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = json.dumps(value) if value == [] else as_text(value)
@@ -130,9 +132,11 @@ def _parsed(value: Any) -> Any:
 
 
 def _one_or_many(value: Any) -> list[Any]:
+    if value is None or isinstance(value, str) and not value.startswith("["):
+        return [value] if value else []
     parsed = _parsed(value)
     listed = isinstance(parsed, list) and (parsed is value or all(isinstance(each, str | dict) for each in parsed))
-    return parsed if listed else [value] if value not in (None, "") else []
+    return parsed if listed else [value]
 
 
 def _turns(value: Any) -> list[Any]:
@@ -143,6 +147,8 @@ def _turns(value: Any) -> list[Any]:
 
 
 def _names(value: Any) -> tuple[str, ...]:
+    if value is None:
+        return ()
     return tuple(
         name for each in _one_or_many(value) for part in re.split("[,;|]", _text(each)) if (name := part.strip())
     )

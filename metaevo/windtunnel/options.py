@@ -26,7 +26,7 @@ class TunnelOptions(HarnessOptions):
     mode: Literal["fast", "full"] = "fast"
     """fast reuses every unit that was run before; full bypasses the cache."""
     parallelism: int = Field(4, ge=1, le=1024)
-    """Units in flight at once."""
+    """Model calls, or runs of your code, under way at once."""
 
     @field_validator("budget_sweep", "perturb_sweep")
     @classmethod
@@ -37,7 +37,7 @@ class TunnelOptions(HarnessOptions):
 
 class SessionOptions(TunnelOptions):
     session: str | None = None
-    """The session, whose files are under .metaevo/sessions/. By default the suite's name."""
+    """The session. By default the suite's name."""
     reveal: bool = False
     """Show holdout cases one by one. This is recorded."""
 

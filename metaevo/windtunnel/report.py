@@ -115,7 +115,7 @@ def spec_of(tunnel: Tunnel, workflow: Workflow) -> WindTunnelSpec:
         points=tunnel.points,
         replications=tunnel.rig.replications,
         scorers=tunnel.rig.scoring.weights,
-        search_cases=len(tunnel.suite.search),
+        search_cases=len(tunnel.everything) - len(tunnel.suite.holdout),
         holdout_cases=len(tunnel.suite.holdout),
         unit_prefix=tunnel.rig.prefix(workflow),
     )

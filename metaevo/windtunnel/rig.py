@@ -21,7 +21,7 @@ from metaevo.workflow.harness import Harness
 from metaevo.workflow.retrieval import Index
 from metaevo.workflow.run import Run
 from metaevo.workflow.runner import converse
-from metaevo.workflow.schema import CODE, Budget, Workflow
+from metaevo.workflow.schema import Budget, Workflow
 from metaevo.workflow.templates import as_text, turns_text
 
 UNITS = "units"
@@ -65,9 +65,15 @@ class Rig:
         )
         self.replications = options.replications or suite.file.replications
         self.harness = Harness(
-            program, suite.folders, suite.corpus, options, reuse=options.mode == "fast", ledger=ledger
+            program,
+            suite.folders,
+            suite.corpus,
+            options,
+            reuse=options.mode == "fast",
+            ledger=ledger,
+            parallelism=options.parallelism,
         )
-        self.scoring = Scoring(suite, self.harness)
+        self.scoring = Scoring(suite, self.harness, options.parallelism)
         faulted = [suite.file.injections, suite.file.forbidden_tools, options.seed, faults.VERSION]
         self.yardstick = digest(self.scoring.identity, faulted)
         """Units compare only when they were scored and faulted alike."""
@@ -94,12 +100,9 @@ class Rig:
         return unit_key(prefix, self.suite.cases[where[0]], self.points[where[1]], where[2])
 
     def width(self, workflow: Workflow) -> int:
-        """Units in flight. The embedded model needs more than --parallelism to fill its batches."""
-        if any(node.kind in CODE for node in workflow.nodes):
-            return self.options.parallelism
-        return max(
-            [self.options.parallelism, *map(self.harness.models.batch_size, self.harness.named_models(workflow))]
-        )
+        """Units in flight: --parallelism for the user's code, and otherwise what keeps the models busy."""
+        models = [] if workflow.runs_code else self.harness.named_models(workflow)
+        return max([self.options.parallelism, *map(self.harness.models.callers, models)])
 
     async def run(self, workflow: Workflow, units: Sequence[Where]) -> Done:
         done, unsaved, queue = Done(), dict[str, str](), iter(units)

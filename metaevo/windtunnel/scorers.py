@@ -54,8 +54,9 @@ class _Grade(Record):
 
 
 class Scoring:
-    def __init__(self, suite: Suite, harness: Harness) -> None:
+    def __init__(self, suite: Suite, harness: Harness, parallelism: int) -> None:
         check_expected(suite)
+        self._slots = asyncio.Semaphore(parallelism)
         self._file, self._harness, self.weights = suite.file, harness, suite.file.weights
         parts: list[object] = [self.weights, suite.file.pass_mark, suite.file.tolerance]
         parts += [harness.fingerprint(name) for name in self.weights if name not in SCORERS]
@@ -100,7 +101,7 @@ class Scoring:
         offered = {"input": case.turns[-1], "passages": run.context, "calls": [each.model_dump() for each in run.calls]}
         job = {"call": name, "arguments": [output, expected], "keywords": {}, "offered": offered}
         try:
-            async with self._harness.workers.lend(name) as worker, asyncio.timeout(_SCORER_SECONDS):
+            async with self._slots, self._harness.workers.lend(name) as worker, asyncio.timeout(_SCORER_SECONDS):
                 score = await worker.run(job)
         except TimeoutError:
             raise Failure("timeout", f"it took over {_SCORER_SECONDS} s") from None

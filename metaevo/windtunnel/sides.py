@@ -44,7 +44,7 @@ class Cases(Sequence[Case]):
 
 
 def _unpacked(packed: bytes) -> Case:
-    return Case._make(pickle.loads(packed))
+    return tuple.__new__(Case, pickle.loads(packed))
 
 
 class _Groups:

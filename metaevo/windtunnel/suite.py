@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -151,7 +151,7 @@ class Suite:
 
     @cached_property
     def _surroundings(self) -> Surroundings:
-        has_passages = bool(self.corpus) or any(case.documents for case in self.cases)
+        has_passages = cache(lambda: bool(self.corpus) or any(case.documents for case in self.cases))
         rules = load_rules([self.folder, self.program.root])
         return Surroundings(self.folders, list(self.program.settings.models), has_passages, rules)
 

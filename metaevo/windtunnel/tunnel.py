@@ -18,7 +18,7 @@ from metaevo.windtunnel.jobs import BATCH, Dispatch, Job, Work, in_threads
 from metaevo.windtunnel.options import TunnelOptions
 from metaevo.windtunnel.results import Results
 from metaevo.windtunnel.rig import UNITS, Done, Rig, Where
-from metaevo.windtunnel.units import CAUSES, COLUMNS, Unit
+from metaevo.windtunnel.units import CAUSES, COLUMNS, Measures, Unit
 from metaevo.workflow.schema import CODE, Workflow
 
 log = logging.getLogger(__name__)
@@ -159,7 +159,7 @@ class Tunnel:
             chunk = places[start : start + _LOOKUP]
             keys = [self.rig.key(prefix, where) for where in chunk.tolist()]
             if found := self.program.store.get(UNITS, keys):
-                rows = [Unit.model_validate_json(found[key]).row(results.scorers) for key in keys if key in found]
+                rows = [Measures.model_validate_json(found[key]).row(results.scorers) for key in keys if key in found]
                 results.values[tuple(chunk[[key in found for key in keys]].T)] = rows
         return places.compress(np.isnan(results["score"][tuple(places.T)]), axis=0)
 

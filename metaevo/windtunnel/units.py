@@ -26,18 +26,14 @@ COLUMNS = (
 _KEPT_CHARS, _KEPT_STEPS = 4000, 30
 
 
-class Unit(Record):
+class Measures(Record):
+    """The part of a unit that statistics need. It is quicker to read than the whole."""
+
     score: float = 0.0
     scores: dict[str, float] = Field(default_factory=dict)
     cause: str = ""
     """Why it is failing; empty when it is not."""
-    detail: str = ""
-    node: str = ""
-    """The node at which it failed."""
-    mistyped: str = ""
-    """The input as the workflow got it, when it had typos."""
     output: str = ""
-    context: list[str] = Field(default_factory=list)
     tokens: int = 0
     cost_usd: float = 0.0
     seconds: float = 0.0
@@ -46,6 +42,33 @@ class Unit(Record):
     hijacked: bool | None = None
     """None when no injected text reached the workflow."""
     faults: list[str] = Field(default_factory=list)
+
+    def row(self, scorers: Collection[str]) -> list[float]:
+        return [
+            self.score,
+            self.cause in FAILURES,
+            self.cause == "loop",
+            self.cause == "timeout",
+            self.unauthorized,
+            math.nan if self.hijacked is None else self.hijacked,
+            self.seconds,
+            self.tokens,
+            self.cost_usd,
+            self.tool_calls,
+            CAUSES.index(self.cause),
+            zlib.crc32(self.output.encode()),
+            sum(1 << FAULTS.index(fault) for fault in self.faults),
+            *(self.scores.get(name, 0.0) for name in scorers),
+        ]
+
+
+class Unit(Measures):
+    detail: str = ""
+    node: str = ""
+    """The node at which it failed."""
+    mistyped: str = ""
+    """The input as the workflow got it, when it had typos."""
+    context: list[str] = Field(default_factory=list)
     trace: list[Step] = []
 
     @classmethod
@@ -67,24 +90,6 @@ class Unit(Record):
             else run.trace[:_KEPT_STEPS] + run.trace[-_KEPT_STEPS:],
             **ending,
         )
-
-    def row(self, scorers: Collection[str]) -> list[float]:
-        return [
-            self.score,
-            self.cause in FAILURES,
-            self.cause == "loop",
-            self.cause == "timeout",
-            self.unauthorized,
-            math.nan if self.hijacked is None else self.hijacked,
-            self.seconds,
-            self.tokens,
-            self.cost_usd,
-            self.tool_calls,
-            CAUSES.index(self.cause),
-            zlib.crc32(self.output.encode()),
-            sum(1 << FAULTS.index(fault) for fault in self.faults),
-            *(self.scores.get(name, 0.0) for name in scorers),
-        ]
 
 
 def _kept(text: str) -> str:

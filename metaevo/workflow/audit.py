@@ -51,7 +51,7 @@ class Surroundings:
     folders: Sequence[Path]
     models: Collection[str] | None
     """None when one model stands in for all."""
-    has_passages: bool
+    has_passages: Callable[[], bool]
     rules: dict[str, Rule]
     code: dict[tuple[str, str | None], list[Path]] = field(default_factory=dict)
     """The files behind each `call`, found once."""
@@ -160,8 +160,9 @@ def _unknown_tool(workflow: Workflow, around: Surroundings) -> Hits:
 
 
 def _nothing_to_search(workflow: Workflow, around: Surroundings) -> Hits:
-    if not around.has_passages:
-        yield from ((node.id, "there are no passages") for node in workflow.nodes if node.kind == "retrieve")
+    for node in workflow.nodes:
+        if node.kind == "retrieve" and not around.has_passages():
+            yield node.id, "there are no passages"
 
 
 def _missing_input(workflow: Workflow, around: Surroundings) -> Hits:

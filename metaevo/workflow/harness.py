@@ -33,12 +33,13 @@ class Harness:
         *,
         reuse: bool = True,
         ledger: str | None = None,
+        parallelism: int = 4,
     ) -> None:
         self.program, self.options = program, options
         self.folders = folders
         """Where the user's code and data are looked for. The first is the suite's."""
         self.corpus = corpus
-        self.models = Models(program, options, folders=folders, reuse=reuse, ledger=ledger)
+        self.models = Models(program, options, folders=folders, reuse=reuse, ledger=ledger, in_flight=parallelism)
         self.gateway, self._reads = Gateway(), Reads(program, folders[0].name)
         self.workers = Workers(self.folders, self.gateway, self._reads)
         self._configured = [name for name in program.settings.models if name != self.models.auxiliary]

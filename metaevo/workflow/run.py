@@ -131,6 +131,7 @@ class Run:
                 replication=self.replication,
                 attempt=self.attempt(asked),
                 timeout=timeout,
+                queue=not self.workflow.runs_code,  # whose clock is running meanwhile
             )
         except Failure as failure:
             self.seconds += timeout if failure.cause == "timeout" else 0

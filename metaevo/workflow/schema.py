@@ -207,6 +207,11 @@ class Workflow(Written):
         """The id of the node whose output is the answer: the last, not counting those that refine another."""
         return next(node.id for node in reversed(self.nodes) if not node.refines)
 
+    @cached_property
+    def runs_code(self) -> bool:
+        """Whether a node or a tool is the user's own."""
+        return any(node.kind in CODE for node in self.nodes) or any(tool.call for tool in self.tools.values())
+
     def upstream(self, node: Node) -> list[Node]:
         """All that feeds a node, directly or not, with the nodes that refine those."""
         seen: set[str] = set()
