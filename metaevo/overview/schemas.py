@@ -15,8 +15,8 @@ from metaevo.program.registry import Registry
 from metaevo.waves.schema import Waves
 from metaevo.windtunnel.gate_rules import GateRules
 from metaevo.windtunnel.suite import SuiteFile
-from metaevo.workflow.audit import Ruleset
 from metaevo.workflow.params import PARAMS
+from metaevo.workflow.rules import Ruleset
 from metaevo.workflow.schema import Workflow
 
 FILES: dict[str, type[BaseModel]] = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.wording import clip, plural
-from metaevo.models.spend import dollars
+from metaevo.models.prices import dollars
 from metaevo.windtunnel.compare import Comparison
 from metaevo.windtunnel.importer import Imported
 from metaevo.windtunnel.replay import Replay

@@ -20,8 +20,9 @@ from metaevo.windtunnel import sweeps
 from metaevo.windtunnel.cases import COLUMNS, Case, input_key, read_cases, read_corpus
 from metaevo.windtunnel.gate_rules import GateRules
 from metaevo.windtunnel.sides import Cases
-from metaevo.workflow.audit import Surroundings, Violation, audit, load_rules
+from metaevo.workflow.audit import Surroundings, Violation, audit
 from metaevo.workflow.retrieval import Passage
+from metaevo.workflow.rules import load_rules
 from metaevo.workflow.schema import SYMBOL, Budget, Workflow
 
 ADDED_CASES = "added_cases.jsonl"

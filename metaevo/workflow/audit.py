@@ -5,35 +5,20 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.imports import lacks_symbol
-from metaevo.files.schema import Record, Written
-from metaevo.files.text import present
-from metaevo.files.yamls import error_at, read_yaml
+from metaevo.files.schema import Record
 from metaevo.models.chat import Failure
 from metaevo.workflow import sources
 from metaevo.workflow.params import GATEWAY_MODEL
+from metaevo.workflow.rules import Rule
 from metaevo.workflow.schema import CODE, Budget, Node, Workflow
 from metaevo.workflow.templates import bare, evaluate, placeholders
 
 STUB = "METAEVO-STUB"
 """Marks code that a person has yet to write."""
 _SEVERITIES = ("HARD", "RISK", "ADVICE")
-_UNRUNNABLE = ("cycle", "unknown-tool", "missing-input")
-
-
-class Rule(Written):
-    severity: Literal["HARD", "RISK", "ADVICE", "OFF"] = "RISK"
-    fix: str = ""
-    when: str | None = None
-    """For a rule of your own: a condition on `node` and `workflow`, true when the rule is broken."""
-    message: str = ""
-
-
-class Ruleset(Written):
-    rules: dict[str, Rule] = {}
 
 
 class Violation(Record):
@@ -55,19 +40,6 @@ class Surroundings:
     rules: dict[str, Rule]
     code: dict[tuple[str, str | None], list[Path]] = field(default_factory=dict)
     """The files behind each `call`, found once."""
-
-
-def load_rules(folders: Sequence[Path]) -> dict[str, Rule]:
-    """The shipped rules, as changed by the program's ruleset.yaml and then by the suite's."""
-    rules = read_yaml(Path(__file__).with_name("ruleset.yaml"), Ruleset).rules
-    for path in (folder / "ruleset.yaml" for folder in reversed(folders)):
-        for name, rule in (read_yaml(path, Ruleset).rules if present(path) else {}).items():
-            if name not in rules and not rule.when:
-                raise error_at(path, ("rules", name), f'the rule "{name}" needs "when".{did_you_mean(name, rules)}')
-            if name in _UNRUNNABLE and rule.severity != "HARD":
-                raise error_at(path, ("rules", name), f'"{name}" stays HARD: such a workflow cannot run.')
-            rules[name] = rules.get(name, rule).model_copy(update=rule.model_dump(exclude_unset=True))
-    return rules
 
 
 def audit(workflow: Workflow, around: Surroundings) -> list[Violation]:
@@ -171,25 +143,26 @@ def _missing_input(workflow: Workflow, around: Surroundings) -> Hits:
             yield node.id, "it has nothing to work on"
 
 
-def _code(workflow: Workflow, around: Surroundings) -> Iterator[tuple[Node, list[Path]]]:
-    tools = [Node(id="tools", kind="python", call=tool.call) for tool in workflow.tools.values() if tool.call]
-    for node in [*workflow.nodes, *tools]:
-        if node.call:
-            if (key := (node.call, node.venv)) not in around.code:
-                around.code[key] = sources.files_of(node.model_copy(update={"watch": []}), around.folders)
-            yield node, around.code[key]
+def _code(workflow: Workflow, around: Surroundings) -> Iterator[tuple[str, str, str | None, list[Path]]]:
+    """Each `call` of a node or a tool: whose it is, the symbol, its venv and its files."""
+    calls = [(node.id, node.call, node.venv) for node in workflow.nodes]
+    for name, call, venv in [*calls, *(("tools", tool.call, None) for tool in workflow.tools.values())]:
+        if call:
+            if (call, venv) not in around.code:
+                around.code[call, venv] = sources.files_of_symbol(call, venv, around.folders)
+            yield name, call, venv, around.code[call, venv]
 
 
 def _missing_code(workflow: Workflow, around: Surroundings) -> Hits:
-    for node, files in _code(workflow, around):
-        if not files and not node.venv:
-            yield node.id, f"the module of {node.call} is not there"
-        elif files and (lack := lacks_symbol(node.call or "", around.folders)):
-            yield node.id, lack
+    for name, call, venv, files in _code(workflow, around):
+        if not files and not venv:
+            yield name, f"the module of {call} is not there"
+        elif lack := lacks_symbol(call, around.folders):
+            yield name, lack
 
 
 def _unfilled_stub(workflow: Workflow, around: Surroundings) -> Hits:
-    for _, files in _code(workflow, around):
+    for *_, files in _code(workflow, around):
         for path in files:
             lines = [str(n) for n, line in enumerate(path.read_bytes().splitlines(), 1) if STUB.encode() in line]
             if lines:

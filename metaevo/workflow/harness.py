@@ -1,7 +1,7 @@
 """What the runs of one command share: models, the corpus, worker processes and the gateway."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from metaevo.files.imports import fingerprint
 from metaevo.files.settings import EMBEDDED, ModelEntry
 from metaevo.files.tables import read_table
 from metaevo.home import Program
-from metaevo.models.hub import Models
+from metaevo.models.hub import MAX_IN_FLIGHT, Models
 from metaevo.workflow import sources
 from metaevo.workflow.gateway import Gateway
 from metaevo.workflow.options import HarnessOptions
@@ -33,7 +33,7 @@ class Harness:
         *,
         reuse: bool = True,
         ledger: str | None = None,
-        parallelism: int = 4,
+        parallelism: int = MAX_IN_FLIGHT,
     ) -> None:
         self.program, self.options = program, options
         self.folders = folders
@@ -89,15 +89,18 @@ class Harness:
         return digest([self.models.identity(name) for name in models], code, data, code and self._reads.seen.version)
 
     def fingerprint(self, symbol: str) -> str:
-        return self._code(Node(id="code", kind="python", call=symbol))
+        return self._hashed(symbol, symbol, lambda: sources.files_of_symbol(symbol, None, self.folders))
 
     def _code(self, node: Node) -> str:
         key = digest(node.call, node.run, node.venv, node.watch)
+        return self._hashed(key, f'node "{node.id}"', lambda: sources.files_of(node, self.folders))
+
+    def _hashed(self, key: str, whose: str, files: Callable[[], list[Path]]) -> str:
         if key not in self._fingerprints:
             try:
-                self._fingerprints[key] = fingerprint(sources.files_of(node, self.folders))
+                self._fingerprints[key] = fingerprint(files())
             except OSError as error:
-                raise BadInput(f'the code of node "{node.id}" cannot be read: {error}.') from None
+                raise BadInput(f"the code of {whose} cannot be read: {error}.") from None
         return self._fingerprints[key]
 
     async def close(self) -> None:

@@ -28,10 +28,15 @@ def files_of(node: Node, folders: Sequence[Path]) -> list[Path]:
     for word in run:
         if len(word) < 200 and (script := folders[0] / word).is_file():
             files += with_imports([script], [script.parent]) if script.suffix == ".py" else [script]
-    module = run[run.index("-m") + 1] if "-m" in run[:-1] else (node.call or "").partition(":")[0]
-    if module and (file := find_module(module, [*folders, *_installed(node.venv, folders)])):
-        files += files_behind(module, file, folders)
-    return files
+    symbol = run[run.index("-m") + 1] if "-m" in run[:-1] else node.call
+    return files + (files_of_symbol(symbol, node.venv, folders) if symbol else [])
+
+
+def files_of_symbol(symbol: str, venv: str | None, folders: Sequence[Path]) -> list[Path]:
+    """Nothing, if its module cannot be found."""
+    module = symbol.partition(":")[0]
+    file = find_module(module, [*folders, *_installed(venv, folders)])
+    return files_behind(module, file, folders) if file else []
 
 
 def _installed(venv: str | None, folders: Sequence[Path]) -> list[Path]:

@@ -1,0 +1,105 @@
+"""The models that a command can name: what each is, what it costs, and whether it may be called."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from metaevo.files.digests import digest
+from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.imports import files_behind, fingerprint, locate
+from metaevo.files.loading import load_symbol
+from metaevo.files.settings import ModelEntry, Price
+from metaevo.files.wording import plural
+from metaevo.files.yamls import error_at
+from metaevo.home import Program
+from metaevo.models import t5
+from metaevo.models.options import ModelOptions
+from metaevo.models.prices import FREE, cost, dollars, is_local, is_server_address, listed_price
+
+log = logging.getLogger(__name__)
+
+
+class Catalogue:
+    def __init__(self, program: Program, options: ModelOptions, folders: Sequence[Path] = ()) -> None:
+        self.program, self.options, self.folders = program, options, [*folders, program.root]
+        self.auxiliary = options.auxiliary_call_llm or program.settings.auxiliary
+        self._identities: dict[str, str] = {}
+        self._prices: dict[str, Price] = {}
+
+    def identity(self, name: str) -> str:
+        """A hash of what can change the model's replies."""
+        if name not in self._identities:
+            entry, content = self._entry(name), None
+            if entry.provider == "callable":
+                module, file = entry.model.partition(":")[0], locate(entry.model, self.folders)
+                content = fingerprint(files_behind(module, file, self.folders))
+            elif entry.provider == "embedded":
+                content = t5.fingerprint(entry.model)
+            self._identities[name] = digest(entry.provider, entry.model, entry.base_url, content)
+        return self._identities[name]
+
+    def price(self, name: str) -> Price:
+        if name not in self._prices:
+            entry = self._entry(name)
+            if (price := entry.price or (FREE if is_local(entry) else listed_price(entry))) is None:
+                raise BadInput(
+                    f'the price of the model "{name}" ({entry.model}) is not known. Set it, in dollars per million '
+                    "tokens, as in `price: {input: 1.0, output: 4.0}`.",
+                    self.program.root / "metaevo.yaml",
+                )
+            self._prices[name] = price
+        return self._prices[name]
+
+    def admit(
+        self, harness: Iterable[str], calls: int = 0, tokens_per_call: int = 1000, auxiliary: bool = False
+    ) -> None:
+        """The live gate, before any work. `calls` and `tokens_per_call` are for the estimate."""
+        names = sorted(set(harness))
+        if auxiliary and self.auxiliary:
+            for name in names:
+                self._keep_apart(name, self.auxiliary)
+            names.append(self.auxiliary)
+        if gated := [name for name in names if self._is_gated(name)]:
+            # Taking four tokens in five as input, and every call at the dearest model's price.
+            each = max(cost(self.price(name), 0.8 * tokens_per_call, 0.2 * tokens_per_call) for name in gated)
+            estimate = f"about {dollars(each)} a call"
+            if calls:
+                estimate = f"about {dollars(each * calls)} for {plural(calls, 'call')}, less what is cached"
+            self._require_live(gated, f" Estimate: {estimate}.")
+            log.info("Estimate: %s. The cap is %s", estimate, dollars(self.options.max_cost or 0))
+
+    def _entry(self, name: str) -> ModelEntry:
+        models = self.program.settings.models
+        if name in models:
+            if (url := models[name].base_url) is not None and not is_server_address(url):
+                problem = "base_url should be an address such as http://127.0.0.1:8080/v1."
+                raise error_at(self.program.root / "metaevo.yaml", ("models", name, "base_url"), problem)
+            return models[name]
+        if ":" in name:  # an entry's price and rate limit hold under either name
+            plain = ModelEntry(provider="callable", model=name)
+            return next((each for each in models.values() if (each.provider, each.model) == ("callable", name)), plain)
+        raise BadInput(f'there is no model "{name}" in metaevo.yaml.{did_you_mean(name, models)}')
+
+    def _is_gated(self, name: str) -> bool:
+        return self.price(name) != FREE or not is_local(self._entry(name))
+
+    def _require_live(self, names: list[str], estimate: str = "") -> None:
+        if not self.options.live or self.options.max_cost is None:
+            listed = " and ".join(f'"{name}"' for name in names)
+            raise BadInput(
+                f"Calls to {listed} cost money or leave this machine.{estimate} To allow them, pass --live and "
+                "--max-cost DOLLARS."
+            )
+
+    def _keep_apart(self, harness: str, auxiliary: str) -> None:
+        entries = [self._entry(harness), self._entry(auxiliary)]
+        loaded = [load_symbol(each.model, self.folders) for each in entries if each.provider == "callable"]
+        if harness == auxiliary or (len(loaded) == 2 and loaded[0] == loaded[1]):
+            raise BadInput(
+                f'The harness model "{harness}" and the auxiliary model "{auxiliary}" are one and the same, so it '
+                "would judge its own work. Give --auxiliary-call-llm another entry of metaevo.yaml or another function."
+            )
+        if entries[0].model == entries[1].model:
+            log.warning(
+                '"%s" and "%s" are both %s, which may favour its own work', harness, auxiliary, entries[0].model
+            )
