@@ -1,5 +1,6 @@
 """Send the windtunnel's batches to a Dask cluster."""
 
+import asyncio
 import logging
 import pickle
 from collections.abc import Iterator, Sequence
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 
 from metaevo.files.errors import NoEvidence, missing_extra
 from metaevo.files.wording import clip
+from metaevo.flows.runs import flush
 from metaevo.tasks.windtunnel import sent_batch_task
 from metaevo.windtunnel.jobs import Job
 from metaevo.windtunnel.rig import Done
@@ -36,6 +38,12 @@ def on_cluster(address: str, jobs: Sequence[Job]) -> Iterator[Iterator[Done]]:
         try:
             futures = [runner.submit(sent_batch_task, {"name": str(job), "pickled": pickle.dumps(job)}) for job in jobs]
             yield (future.result() for future in futures)
+            runner.client.run(_flush, on_error="ignore")
         except (KilledWorker, FutureCancelledError, OSError, ImportError) as error:
             kept = "What finished is kept, and the same command goes on from there"
             raise NoEvidence(f"The Dask cluster at {address} failed ({clip(str(error), 200)}). {kept}.") from None
+
+
+async def _flush() -> None:
+    """On a worker: send its task records, and hang up. The next command may have another Prefect server."""
+    await asyncio.to_thread(flush)

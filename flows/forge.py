@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from metaevo.files.blocks import Text
 from metaevo.flows.runs import FailedWithResult, as_step, on_schedule, recorded
 from metaevo.flows.windtunnel import as_sub_flow
 from metaevo.forge.machine import forge
@@ -13,7 +14,7 @@ from metaevo.overview.cycle import forge_all
 from metaevo.overview.options import RunOptions
 from metaevo.reports.forge import forge_summary, forge_view, round_view
 from metaevo.reports.plots import forge_plots
-from metaevo.tasks.artifacts import publish
+from metaevo.tasks.artifacts import Progress, publish
 from metaevo.tasks.events import announce
 
 
@@ -21,7 +22,10 @@ from metaevo.tasks.events import announce
 def forge_flow(program: str, options: ForgeOptions) -> ForgeResult:
     """Evolve a suite's workflow, promoting only on held-out evidence."""
     opened, options = Program(program), options.model_copy(update={"scheduled": options.scheduled or on_schedule()})
-    result = forge(opened, options, as_sub_flow, _play)
+    progress = Progress(options.rounds, "Rounds played")
+    result = forge(opened, options, as_sub_flow, lambda label, play: progress.after(_play(label, play)))
+    if not result.exit_code:
+        progress.finish()
     if any(played.tournament_decision == "promoted" for played in result.rounds):
         announce("champion.promoted", result.suite)
     publish(f"forge {result.suite}", [*forge_view(result), *forge_plots(opened, result)])
@@ -47,7 +51,7 @@ def _play(label: str, play: Callable[[], Round]) -> Round:
     @recorded("round", "{label}")
     def round_flow(label: str) -> Round:
         played = play()
-        publish("round", round_view(played))
+        publish("round", [*round_view(played)] or [Text("There was nothing new to try.")])
         return played
 
     return round_flow(label)

@@ -1,7 +1,10 @@
 """Research in, routed work out."""
 
+from prefect.runtime import flow_run
+
 from metaevo.files.errors import BadInput
-from metaevo.files.wording import plural
+from metaevo.files.secrets import without_password
+from metaevo.files.wording import clip, plural
 from metaevo.flows.runs import FailedWithResult, recorded
 from metaevo.home import Program
 from metaevo.intake.confirm import ConfirmOptions, ConfirmResult, confirm
@@ -18,7 +21,12 @@ def ingest_flow(program: str, options: IngestOptions) -> IngestResult:
     return _ingest(program, options)
 
 
-@recorded("intake", "intake")
+def _intake_name() -> str:
+    given = (flow_run.parameters.get(name, "").strip() for name in ("title", "path_or_url", "text"))
+    return f"intake {clip(without_password(next(filter(None, given), '')), 50)}".strip()
+
+
+@recorded("intake", _intake_name)
 def intake_flow(
     program: str,
     text: str = "",

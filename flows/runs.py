@@ -47,7 +47,7 @@ class _ToRun(APILogHandler):
 _handler = _ToRun()
 
 
-def recorded(name: str, run_name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
+def recorded(name: str, run_name: str | Callable[[], str]) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Prefect's `flow`. Progress reaches the run's log, and an error of ours fails the run with its message alone."""
 
     def decorate(body: Callable[P, R]) -> Flow[P, R]:

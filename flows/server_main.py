@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from metaevo.flows.patience import patient
 from metaevo.flows.server import HOST, PrefectHome, Server
 
 _QUIET_SECONDS, _DRAIN_SECONDS = 0.5, 60
@@ -58,7 +59,7 @@ async def _serve(server: Server) -> None:
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=not server.full, final=True)
-    config = uvicorn.Config(app, HOST, server.port, log_level="warning", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(patient(app), HOST, server.port, log_level="warning", timeout_graceful_shutdown=2)
     web = uvicorn.Server(config)
     gc.freeze()
     gc.enable()

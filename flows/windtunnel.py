@@ -13,7 +13,7 @@ from metaevo.home import Program
 from metaevo.models.loop import wait
 from metaevo.reports.plots import windtunnel_plots
 from metaevo.reports.windtunnel import windtunnel_view
-from metaevo.tasks.artifacts import publish, with_progress
+from metaevo.tasks.artifacts import Progress, publish
 from metaevo.tasks.windtunnel import batch_task
 from metaevo.windtunnel.evaluate import windtunnel
 from metaevo.windtunnel.jobs import Work
@@ -50,8 +50,10 @@ def as_sub_flow(work: Work) -> None:
 def _measure() -> None:
     work = _work.get()
     cluster = work.rig.program.settings.dask
+    progress = Progress(len(work.jobs), "Batches finished")
     with on_cluster(cluster, work.jobs) if cluster else _in_threads(work) as finished:
-        work.collect(with_progress(finished, len(work.jobs)))
+        work.collect(map(progress.after, finished))
+    progress.finish()
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from metaevo.forge.briefing import Briefing, Proposer
 from metaevo.forge.health import health
 from metaevo.forge.inspection import audit_suite, generate
 from metaevo.forge.machine import forge
-from metaevo.forge.options import ForgeOptions, HealthOptions
+from metaevo.forge.options import ForgeOptions, GenerateOptions, HealthOptions
 from metaevo.forge.standing import rollback
 from metaevo.home import Program
 from metaevo.intake.confirm import ConfirmOptions, confirm
@@ -44,10 +44,10 @@ from metaevo.workflow.patches import AddNode, Patch, SetParam, SetPolicy
 __all__ = [
     "AddNode", "AdviseOptions", "ApproveOptions", "AuthorOptions", "BadInput", "Briefing", "Champion",
     "ChampionOptions", "CompareOptions", "ConfirmOptions", "ExportOptions", "FactoryOptions", "ForgeOptions",
-    "HealthOptions", "ImportOptions", "IngestOptions", "MetaevoError", "NoEvidence", "Patch", "Program", "Proposer",
-    "ReplayOptions", "RunOptions", "SetParam", "SetPolicy", "SynthesisOptions", "TryOptions", "WavesOptions",
-    "WindtunnelOptions", "advise", "apply_champion", "apply_proposals", "approve", "audit_suite", "author",
-    "compare", "confirm", "correct", "export", "forge", "generate", "health", "import_suite", "ingest", "init",
-    "inspect_run", "judge_waves", "pending", "replay", "rollback", "run", "run_factory", "search", "status",
+    "GenerateOptions", "HealthOptions", "ImportOptions", "IngestOptions", "MetaevoError", "NoEvidence", "Patch",
+    "Program", "Proposer", "ReplayOptions", "RunOptions", "SetParam", "SetPolicy", "SynthesisOptions", "TryOptions",
+    "WavesOptions", "WindtunnelOptions", "advise", "apply_champion", "apply_proposals", "approve", "audit_suite",
+    "author", "compare", "confirm", "correct", "export", "forge", "generate", "health", "import_suite", "ingest",
+    "init", "inspect_run", "judge_waves", "pending", "replay", "rollback", "run", "run_factory", "search", "status",
     "synthesize", "try_input", "validate", "windtunnel",
 ]  # fmt: skip

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TypeVar, cast
 from uuid import UUID
 
@@ -19,14 +19,21 @@ def publish(key: str, blocks: Iterable[Block]) -> None:
     create_markdown_artifact(markdown(blocks), key=re.sub("[^a-z0-9]+", "-", key.lower()).strip("-"))
 
 
-def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
-    """Pass the items on. If they are slow to come, the current run gets a progress bar."""
-    bar, last = None, time.monotonic()
-    for number, item in enumerate(items, 1):
-        due = time.monotonic() - last > _PROGRESS_SECONDS
-        if bar and (due or number == total):
-            update_progress_artifact(bar, 100 * number / total)
-        elif due and number < total:
-            bar = cast(UUID, create_progress_artifact(100 * number / total, description="Batches finished"))
-        last = time.monotonic() if due else last
-        yield item
+class Progress:
+    """A bar in the current run. It moves at most every few seconds, and at the end."""
+
+    def __init__(self, total: int, description: str) -> None:
+        self._total, self._done, self._last = total, 0, time.monotonic()
+        self._bar = cast(UUID, create_progress_artifact(0, description=description)) if total > 1 else None
+
+    def after(self, item: Item) -> Item:
+        """Count one, and pass it on."""
+        self._done += 1
+        if self._bar and time.monotonic() - self._last > _PROGRESS_SECONDS:
+            update_progress_artifact(self._bar, 100 * self._done / self._total)
+            self._last = time.monotonic()
+        return item
+
+    def finish(self) -> None:
+        if self._bar:
+            update_progress_artifact(self._bar, 100)

@@ -9,8 +9,8 @@ from metaevo.advisor.options import ChampionOptions, TryOptions
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
 from metaevo.files.text import now
-from metaevo.forge.package import signals, skills
 from metaevo.forge.standing import champion_of
+from metaevo.forge.trajectories import signals, skills
 from metaevo.home import Program
 from metaevo.models.chat import Failure
 from metaevo.models.loop import wait
@@ -73,7 +73,9 @@ class Champion:
         self.program, self.suite = program, load_suite(program, options.suite)
         self.name, self.workflow = champion_of(self.suite, options.session)
         self.suite.require_runnable(self.workflow, options.harness_call_llm)
-        self.harness = Harness(program, self.suite.folders, self.suite.corpus, options, reuse=False)
+        self.harness = Harness(
+            program, self.suite.folders, self.suite.corpus, options, workdir=self.suite.workdir, reuse=False
+        )
         self.harness.models.admit(self.harness.named_models(self.workflow))
 
     def __enter__(self) -> Self:

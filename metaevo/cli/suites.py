@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from metaevo.cli.app import FLAT, Common, FlowCommon
-from metaevo.forge.options import ForgeOptions, HealthOptions
+from metaevo.forge.options import ForgeOptions, GenerateOptions, HealthOptions
 from metaevo.windtunnel.options import CompareOptions, ImportOptions, ReplayOptions, WindtunnelOptions
 
 suite = App(name="suite")
@@ -63,7 +63,7 @@ def forge(
     return result.exit_code or int(check and not result.packaged)
 
 
-def generate(options: Annotated[ForgeOptions, FLAT], *, common: Common = Common()) -> None:
+def generate(options: Annotated[GenerateOptions, FLAT], *, common: Common = Common()) -> None:
     from metaevo.forge import inspection
     from metaevo.reports.forge import candidates_view
 

@@ -11,6 +11,18 @@ Place = tuple[str | int, ...]
 M = TypeVar("M", bound=BaseModel)
 
 
+_IN_WORDS: dict[str, str] = {}
+
+
+def shape(pattern: str, words: str) -> str:
+    """A field's `pattern`, with what an error should say in its place."""
+    _IN_WORDS[pattern] = words
+    return pattern
+
+
+NOT_BLANK = shape(r"\S", "more than spaces")
+
+
 class Written(BaseModel):
     """What people write. An unknown key is an error."""
 
@@ -58,6 +70,8 @@ def explain(error: ValidationError, model: type[BaseModel] = Record) -> tuple[Pl
     if cause is not None:
         return place, f"{name}: {cause}" if place else str(cause)
     wanted = "should be a mapping of keys to values" if problem["type"] in ("model_type", "dict_type") else None
+    if words := _IN_WORDS.get(problem.get("ctx", {}).get("pattern", "")):
+        wanted = f"should be {words}"
     wanted = wanted or problem["msg"].removeprefix("Input ").rstrip(".")
     return place, f"{name} is {repr(problem['input'])[:80]}: {wanted[0].lower()}{wanted[1:]}."
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from metaevo.files.errors import did_you_mean
-from metaevo.files.schema import At, Written
+from metaevo.files.schema import At, Written, shape
 
 EMBEDDED = "embedded"
 
@@ -22,7 +22,7 @@ class ModelEntry(Written):
     model: str
     """The provider's name for it; for a callable, module:symbol; for embedded, a T5 model's hub name or folder."""
     base_url: str | None = None
-    api_key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    api_key_env: str | None = Field(None, pattern=shape(r"^[A-Za-z_][A-Za-z0-9_]*$", "a variable's name"))
     """The environment variable that holds the key."""
     price: Price | None = None
     requests_per_minute: float | None = Field(None, gt=0)

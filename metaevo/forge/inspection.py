@@ -1,9 +1,8 @@
 """`audit` and `generate`: the forge's first steps alone. Neither changes a session."""
 
 from metaevo.files.schema import Record
-from metaevo.forge.options import ForgeOptions
+from metaevo.forge.options import GenerateOptions
 from metaevo.forge.population import Breeder
-from metaevo.forge.standing import champion_of
 from metaevo.forge.state import Session, find_session
 from metaevo.home import Program
 from metaevo.windtunnel.suite import load_suite
@@ -38,17 +37,14 @@ def audit_suite(program: Program, suite_name: str, harness_call_llm: str | None 
     return Audit(suite=suite.name, violations=violations, may_change=may, may_not_change=may_not)
 
 
-def generate(program: Program, options: ForgeOptions) -> Candidates:
+def generate(program: Program, options: GenerateOptions) -> Candidates:
     """What the proposers would put forward next, from the evidence that is stored. No case is run."""
     with Tunnel(program, options) as tunnel:
         suite = tunnel.suite
-        name, workflow = champion_of(suite, options.session)
-        suite.require_runnable(workflow, options.harness_call_llm)
-        tunnel.models.admit(tunnel.rig.harness.named_models(workflow), auxiliary=True)
         session = find_session(program, suite.name, options.session) or Session(name=suite.name, suite=suite.name)
-        if not session.lineage or session.champion.id != name:
-            session.start_from(workflow, "")
-        session.generations[session.champion.id] = session.champion.following(suite.workflow)
+        session.adopt(suite.workflow, suite.workflow)
+        suite.require_runnable(workflow := session.champion.workflow, options.harness_call_llm)
+        tunnel.models.admit(tunnel.rig.harness.named_models(workflow), auxiliary=True)
         tunnel.remember(workflow, suite.search)
         found = Breeder(tunnel, options, session).generate(failed_hard(session.gates or []))
     candidates = [

@@ -7,6 +7,7 @@
 The session is saved after each round. A round that was killed is played again, from the cache.
 """
 
+import logging
 import time
 from collections.abc import Callable
 
@@ -32,6 +33,7 @@ from metaevo.forge.state import (
     session_lock,
     sessions,
 )
+from metaevo.forge.trajectories import record_trajectories
 from metaevo.home import Program
 from metaevo.windtunnel import gates, session_files, stats
 from metaevo.windtunnel.folders import session_name
@@ -41,7 +43,8 @@ from metaevo.windtunnel.rig import OutOfTime
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.patches import Refused, diff
-from metaevo.workflow.schema import Workflow
+
+log = logging.getLogger(__name__)
 
 MAX_PATCHES = 2
 """Passes through F in one round."""
@@ -121,7 +124,7 @@ class Machine:
             raise
         epoch = epochs.enter(session, epochs.contract(tunnel.rig), options)
         epoch += ", resumed" * resumed
-        self._adopt(start, bool(mends))
+        session.adopt(suite.workflow, start)
         self.breeder = Breeder(tunnel, options, session)
         tunnel.admit([start, session.champion.workflow], (1 + options.rounds * options.population / 3) / 2, True)
         session.user_requirements, session.options = suite.brief, spec_of(tunnel, start).options
@@ -135,6 +138,9 @@ class Machine:
         )
         self.journal.note("A", "; ".join(filter(None, (epoch, sizes, power, exposure(suite)))))
         note_share(suite)
+        if dropped := session_files.faults_left_out(tunnel):
+            mend_it = "Pass the same --perturb or --perturb-sweep, or put perturb_sweep in suite.yaml"
+            log.warning("The last run had faults that this one lacks: %s. %s", ", ".join(dropped), mend_it)
         for patch in mends:
             self.journal.note("F", f"workflow.yaml fails the audit ({patch.condition}): {patch}")
         save(tunnel.program, session)
@@ -150,14 +156,6 @@ class Machine:
             tunnel.units_cached += tunnel.remember(generation.workflow, tunnel.everything).units
         self.judged.add(session.champion.id)
         return first
-
-    def _adopt(self, start: Workflow, mended: bool) -> None:
-        """A person's edit of workflow.yaml becomes the starting point, unless it is the champion, applied."""
-        session, written = self.session, self.suite.workflow
-        if not session.lineage or session.edited(written):
-            session.start_from(start, f"Started from workflow.yaml{', patched to pass the audit' * mended}.")
-        session.written = written.id
-        session.generations[session.champion.id] = session.champion.following(written)
 
     def generate(self) -> Population:
         """B: ask the proposers."""
@@ -238,7 +236,7 @@ class Machine:
             evidence = self.journal.evidence(session.champion, session.gates)
             session_files.latest(self.tunnel.program).put(self.suite.name, evidence)
             session_files.write_baseline(self.journal.folder, evidence.report)
-            package.record_trajectories(self.tunnel, session.champion.workflow)
+            record_trajectories(self.tunnel, session.champion.workflow)
         comparable = session.start.epoch == session.epoch
         session.gain = held_out_gain(self.tunnel, session.start, session.champion) if comparable else None
 

@@ -4,18 +4,21 @@ from typing import Literal
 
 from pydantic import Field
 
-from metaevo.windtunnel.options import SessionOptions, TunnelOptions
+from metaevo.windtunnel.options import EvidenceOptions, SessionOptions
 
 PatchMode = Literal["minimal", "strategy", "aggressive"]
 
 
-class ForgeOptions(SessionOptions):
-    rounds: int = Field(1, ge=1, le=10_000)
-    """Rounds of propose, race and decide."""
+class GenerateOptions(SessionOptions):
     population: int = Field(3, ge=1, le=1000)
     """Challengers in a round."""
     patch_mode: PatchMode = "strategy"
     """minimal changes parameters only; strategy also structure; aggressive several things at once."""
+
+
+class ForgeOptions(GenerateOptions, EvidenceOptions):
+    rounds: int = Field(1, ge=1, le=10_000)
+    """Rounds of propose, race and decide."""
     reset: bool = False
     """Clear the session's champion, lessons and tried patches. The cache and the holdout budget stay."""
     grid: bool = False
@@ -34,6 +37,4 @@ class ForgeOptions(SessionOptions):
     """Ask more of the search before using the holdout, as schedules do."""
 
 
-class HealthOptions(TunnelOptions):
-    session: str | None = None
-    """The session. By default the suite's name."""
+HealthOptions = SessionOptions

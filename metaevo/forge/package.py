@@ -1,19 +1,14 @@
-"""What a forge leaves for people and for the rest of the program: a recommendation, and trajectories."""
+"""The recommendation that a forge leaves for people."""
 
 from pathlib import Path
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text, markdown
-from metaevo.files.text import now, write_json, write_text
+from metaevo.files.text import write_json, write_text
 from metaevo.files.yaml_writing import dump_yaml
 from metaevo.forge.state import Session
-from metaevo.windtunnel.evidence import Trajectory, trajectories
-from metaevo.windtunnel.tunnel import Tunnel
-from metaevo.windtunnel.units import FAILURES, Unit
 from metaevo.workflow.patches import diff
 from metaevo.workflow.schema import Workflow
 
-_MAX_TRAJECTORIES = 2000
-_TYPICAL_TOKENS = 1000
 _FILES = ("recommendation.md", "recommendation.json", "champion.yaml")
 
 
@@ -37,47 +32,3 @@ def recommend(folder: Path, session: Session, written: Workflow) -> None:
 def withdraw(folder: Path) -> None:
     for name in _FILES:
         (folder / name).unlink(missing_ok=True)
-
-
-def signals(unit: Unit, workflow: Workflow) -> dict[str, float]:
-    """A run's reward signals, other than its score."""
-    allowance = workflow.budget.tokens or _TYPICAL_TOKENS
-    return {
-        "completed": float(unit.cause not in FAILURES),
-        "safe": float(not unit.unauthorized and not unit.hijacked),
-        "efficiency": round(allowance / (allowance + unit.tokens) / (1 + 0.1 * max(0, unit.tool_calls - 1)), 4),
-    }
-
-
-def skills(suite: str, unit: Unit, workflow: Workflow) -> list[str]:
-    ran = {step.node for step in unit.trace if step.event != "skipped"}
-    return [suite, *dict.fromkeys(node.kind for node in workflow.nodes if node.id in ran)]
-
-
-def record_trajectories(tunnel: Tunnel, workflow: Workflow) -> None:
-    """The champion's search-side runs at the mildest sweep point, in place of the last champion's."""
-    suite, results = tunnel.suite, tunnel.results(workflow)
-    point = min(
-        range(len(tunnel.points)), key=lambda at: len(tunnel.points[at].faults.model_dump(exclude_defaults=True))
-    )
-    numbers = [number for number in suite.search if results["score"][number, point, 0] >= 0][:_MAX_TRAJECTORIES]
-    current = {}
-    for number, unit in zip(numbers, tunnel.units(workflow, [(each, point, 0) for each in numbers]), strict=True):
-        case = suite.cases[number]
-        current[f"{suite.name}/forge-{case.key}"] = Trajectory(
-            id=f"forge-{case.key}",
-            suite=suite.name,
-            source="forge",
-            workflow_id=workflow.id,
-            input=case.text,
-            output=unit.output,
-            context=unit.context,
-            outcome="failure" if unit.cause else "success",
-            skills=[*skills(suite.name, unit, workflow), *case.tags],
-            reward={"score": unit.score} | signals(unit, workflow),
-            created=now(),
-        )
-    records = trajectories(tunnel.program)
-    if stale := {key for key, _ in records.store.scan(records.kind, f"{suite.name}/forge-")} - set(current):
-        records.delete(*stale)
-    records.put_many(current)

@@ -13,7 +13,7 @@ from metaevo.files.loading import load_symbol
 from metaevo.files.wording import clip
 from metaevo.forge.briefing import Briefing, Proposer
 from metaevo.forge.leaks import Leaks
-from metaevo.forge.options import ForgeOptions
+from metaevo.forge.options import GenerateOptions
 from metaevo.forge.proposers import BUILT_IN, repair, tuning
 from metaevo.forge.state import Generation, Session
 from metaevo.intake.archive import Passage
@@ -54,7 +54,7 @@ def mend(suite: Suite, workflow: Workflow, stand_in: str | None) -> tuple[Workfl
 
 
 class Breeder:
-    def __init__(self, tunnel: Tunnel, options: ForgeOptions, session: Session) -> None:
+    def __init__(self, tunnel: Tunnel, options: GenerateOptions, session: Session) -> None:
         self.tunnel, self.suite, self.options, self.session = tunnel, tunnel.suite, options, session
         self._leaks = Leaks(self.suite.cases)
         self._proposers: dict[str, Proposer] = {

@@ -144,9 +144,9 @@ def sentence(champion: Generation, challenger: Generation, verdict: Verdict, tun
         why = f" for repairing {metric}"
         if metric in RATES + AMOUNTS:
             before, after = (tunnel.results(each.workflow).on(tested).metric(metric) for each in (champion, challenger))
-            why += f", {before:.3g} → {after:.3g}" if before is not None and after is not None else ""
+            why += f" ({before:.3g} → {after:.3g})" if before is not None and after is not None else ""
     text = f"{word} {challenger}{why if verdict.decision == 'promoted' else ''}: "
-    text += found.sentence(cases)
+    text += "score " * bool(metric) + found.sentence(cases)
     if verdict.cases_needed:
         return f"{text}. About {verdict.cases_needed:,} cases in all would settle it."
     return f"{text}; {verdict.reason}." if verdict.reason else f"{text}."

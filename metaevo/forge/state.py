@@ -198,12 +198,17 @@ class Session(Record):
         """The workflows that have run in this epoch."""
         return {each.workflow.id for each in self.generations.values() if each.epoch == self.epoch}
 
-    def start_from(self, workflow: Workflow, summary: str, patch: Patch | None = None) -> None:
-        generation = Generation(id=f"g{self.born}", definition=workflow.plain(), epoch=self.epoch, patch=patch)
-        self.born += 1
-        self.generations[generation.id] = generation
-        self.lineage.append(Reign(generation=generation.id, summary=summary, created=now()))
-        self.unproven = self.gates = None
+    def adopt(self, written: Workflow, runnable: Workflow) -> None:
+        """A person's edit of workflow.yaml becomes the starting point, unless it is the champion, applied."""
+        if not self.lineage or self.edited(written):
+            start = Generation(id=f"g{self.born}", definition=runnable.plain(), epoch=self.epoch)
+            summary = f"Started from workflow.yaml{', patched to pass the audit' * (runnable.id != written.id)}."
+            self.born += 1
+            self.generations[start.id] = start
+            self.lineage.append(Reign(generation=start.id, summary=summary, created=now()))
+            self.unproven = self.gates = None
+        self.written = written.id
+        self.generations[self.champion.id] = self.champion.following(written)
 
 
 def sessions(program: Program) -> Records[Session]:

@@ -11,7 +11,8 @@ from metaevo.files.text import read_text
 from metaevo.files.wording import plural
 from metaevo.home import Program
 from metaevo.intake.filing import Filing
-from metaevo.intake.outlook import ProposedCube, describe, look_ahead
+from metaevo.intake.new_cubes import ProposedCube, describe
+from metaevo.intake.outlook import look_ahead
 from metaevo.intake.passages import split
 from metaevo.program.registry import Cube, add_cubes
 

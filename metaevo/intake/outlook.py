@@ -10,26 +10,14 @@ from metaevo.files.wording import clip
 from metaevo.intake.agreement import agreeing
 from metaevo.intake.filing import Filing
 from metaevo.intake.findings import Finding, findings_of
+from metaevo.intake.new_cubes import ProposedCube, new_cubes
 from metaevo.program.backlog import proposed_tasks, written_ids
 from metaevo.program.overrides import Override, default_expiry
 from metaevo.program.priorities import last_if_none, propose_overrides
 from metaevo.program.registry import CubeId, Registry
 from metaevo.program.task import Task
 
-AGREEING = 3
-"""How many independent, unfitting documents it takes to propose a cube."""
-SAME_SUBJECT = 0.4
-"""The cosine above which two documents are about one thing."""
-_LATEST = 2000
 _FILE = re.compile(r"(?<![\w/.:-])(?:[\w-]+/)*[\w-]+\.(?:py|yaml|yml|json|toml|sql|ts|go|rs|swift|sh)\b")
-
-
-class ProposedCube(Record):
-    name: str
-    scope: str
-    members: list[str]
-    """The ids of the documents or candidates that it would hold."""
-    titles: list[str]
 
 
 class Convergence(Record):
@@ -85,7 +73,7 @@ def _fresh(filing: Filing, state: str, decided: set[str]) -> tuple[Outlook, list
         applicable=len(applicable),
         extractive=sum(finding.extractive for finding in found),
         converging=[Convergence(task=task.id, findings=group) for task, group in zip(tasks, groups, strict=False)],
-        cubes=_new_cubes(filing),
+        cubes=new_cubes(filing),
     )
     return outlook, tasks
 
@@ -119,31 +107,4 @@ def _overrides(tasks: Sequence[Task], registry: Registry) -> list[Override]:
             expires=default_expiry(),
         )
         for cube, task in best.items()
-    ]
-
-
-def _new_cubes(filing: Filing) -> list[ProposedCube]:
-    unfit = [each for each in filing.originals if each.decision == "no_fit"][-_LATEST:]
-    if len(unfit) < AGREEING:
-        return []
-    from metaevo.intake.clusters import alike
-
-    parts = [filing.parts(each) for each in unfit]
-    groups = alike(filing.vectors.means(parts), SAME_SUBJECT)
-    groups = sorted((g for g in groups if len({unfit[i].origin for i in g}) >= AGREEING), key=lambda g: -len(g))
-    return describe([[(unfit[i].id, unfit[i].title, " ".join(parts[i])) for i in group] for group in groups])
-
-
-def describe(groups: Sequence[Sequence[tuple[str, str, str]]]) -> list[ProposedCube]:
-    """A name and a scope for each group of (id, title, text), from the words that set it apart."""
-    from metaevo.intake.terms import keywords
-
-    return [
-        ProposedCube(
-            name=" + ".join(word.capitalize() for word in words[:3]) or group[0][1],
-            scope=f"Work on {', '.join(words) or group[0][1]}.",
-            members=[member for member, _, _ in group],
-            titles=[title for _, title, _ in group],
-        )
-        for group, words in zip(groups, keywords([[text for _, _, text in group] for group in groups]), strict=True)
     ]

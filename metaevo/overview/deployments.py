@@ -8,7 +8,7 @@ from croniter import croniter
 from pydantic import Field, field_validator, model_validator
 
 from metaevo.files.errors import did_you_mean
-from metaevo.files.schema import At, Written
+from metaevo.files.schema import At, Written, shape
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.overview.start import STARTER
@@ -50,8 +50,8 @@ class Schedule(Written):
 
 
 class Deployment(Written):
-    name: str = Field(pattern=r"^[\w -]+$")
-    entrypoint: str = Field(pattern=r"^\w+(\.\w+)+$")
+    name: str = Field(pattern=shape(r"^[\w -]+$", "letters, digits, spaces and dashes"))
+    entrypoint: str = Field(pattern=shape(r"^\w+(\.\w+)+$", "a flow, such as metaevo.flows.forge.forge_flow"))
     """The flow, as a module and its name there."""
     description: str | None = None
     tags: list[str] = []

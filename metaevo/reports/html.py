@@ -16,6 +16,7 @@ from metaevo.reports import plots
 from metaevo.reports.sections import SuiteSection, shelves, suite_sections
 from metaevo.reports.terminal import printable
 from metaevo.reports.waves import waivers, waves_view
+from metaevo.reports.windtunnel import unexercised
 from metaevo.waves.judge import last_judgement
 from metaevo.windtunnel.session_files import note_reveal, reveals
 
@@ -58,7 +59,7 @@ def _page(program: Program, suites: list[SuiteSection], revealed: list[str]) -> 
         lstrip_blocks=True,
     )
     templates.filters |= {"clip": clip, "plural": plural, "kind": lambda block: type(block).__name__}
-    templates.globals |= {"plots": plots, "waivers": waivers, "waves_view": waves_view}
+    templates.globals |= {"plots": plots, "unexercised": unexercised, "waivers": waivers, "waves_view": waves_view}
     research = documents(program)
     page = templates.get_template("page.html").render(
         name=program.root.name,

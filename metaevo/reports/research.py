@@ -10,7 +10,7 @@ from metaevo.intake.collapse import CollapseResult
 from metaevo.intake.confirm import ConfirmResult
 from metaevo.intake.findings import TESTS
 from metaevo.intake.ingest import IngestResult
-from metaevo.intake.outlook import ProposedCube
+from metaevo.intake.new_cubes import ProposedCube
 from metaevo.intake.search import SearchResult
 from metaevo.intake.shelf import Opened, Shelf
 from metaevo.program.overrides import Override

@@ -80,7 +80,9 @@ def _section(
     except BadInput as error:
         section.problem = str(error)
     for session in reversed(forged):
-        names[session.champion.workflow.id] = f"the champion {session.champion.id}"
+        of = f" of session {session.name}" * (session.name != name)
+        if session.reigns[-1].verdict:
+            names[session.champion.workflow.id] = f"the champion {session.champion.id}{of}"
     if evidence:
         section.measured = names.get(evidence.spec.workflow_id, f"the workflow {evidence.spec.workflow_id[:8]}")
     section.forged = [

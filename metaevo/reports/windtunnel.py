@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from metaevo.files.blocks import Block, Code, Heading, Table, Text
 from metaevo.files.wording import clip, plural
@@ -49,6 +50,9 @@ def imported_view(result: Imported) -> Iterator[Block]:
     yield Text(f"Wrote {result.folder}: {plural(result.cases, 'case')} ({result.holdout} held out){passages}.")
     columns = "".join(f'{key} from "{name}", ' for key, name in result.columns.items())
     yield Text(f"Template {result.template}, {columns}scored by {result.scorer}.", "quiet")
+    if result.template != "own_function":
+        rest = " Half of the rows became its examples." if result.examples_set_aside else ""
+        yield Text(f"This tests a built-in workflow.{rest} For an agent of yours, give --call, --command or --url.")
     yield Text("The suite has its own copy of the cases: edit them there.", "quiet")
     yield from violations(result.violations)
     yield Text("Next:")
@@ -57,7 +61,10 @@ def imported_view(result: Imported) -> Iterator[Block]:
 
 def violations(found: Sequence[Violation]) -> Iterator[Block]:
     for each in found:
-        yield Text(f"{each.severity} {each.rule_id}: {each.message}.", "bad" if each.severity == "HARD" else "plain")
+        yield Text(
+            f"{each.severity} {each.rule_id}: {each.message}{'.' * (each.message[-1:] != '?')}",
+            "bad" if each.severity == "HARD" else "plain",
+        )
         yield Text(f"  {each.fix}", "quiet")
 
 
@@ -71,10 +78,7 @@ def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
     yield _summaries("point", report.points)
     if len(report.points) > 1:
         yield Text(f"Worst point: {report.worst_point}.")
-    if report.not_exercised:
-        yield Text(
-            f"Not exercised, so not survived: {', '.join(report.not_exercised)}. Those points ran as if clean.", "bad"
-        )
+    yield from unexercised(report)
     if report.tags:
         yield Heading("Tags" if len(report.tags) <= _ROWS else f"The weakest {_ROWS} of {len(report.tags)} tags")
         yield _summaries("tag", sorted(report.tags, key=lambda tag: tag.score)[:_ROWS])
@@ -91,13 +95,18 @@ def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
     yield Text(work_done(report.units_run, report.units_cached, report.cost_usd), "quiet")
 
 
+def unexercised(report: WindTunnelReport) -> Iterator[Block]:
+    if report.not_exercised:
+        scores = [point.score for point in report.points if point.exercised]
+        apart = f"; without them the score is {fmean(scores):.2f}" if 0 < len(scores) < len(report.points) else ""
+        faults = ", ".join(report.not_exercised)
+        yield Text(f"Not exercised, so not survived: {faults}. Those points ran as if clean{apart}.", "bad")
+
+
 def gates_view(gates: Sequence[Gate]) -> Iterator[Block]:
     if gates:
         yield Heading("Gates")
-        marks = ["pass" if gate.passed else "FAIL" if gate.severity == "HARD" else gate.severity for gate in gates]
-        yield Table(
-            ["", "gate", "evidence"], [[mark, gate.id, gate.evidence] for mark, gate in zip(marks, gates, strict=True)]
-        )
+        yield Table(["", "gate", "evidence"], [[gate.mark, gate.id, gate.evidence] for gate in gates])
 
 
 def compare_view(result: Comparison) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from metaevo.files.schema import Options, Record
+from metaevo.files.schema import NOT_BLANK, Options, Record
 from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.intake.passages import words_of
@@ -20,7 +20,7 @@ from metaevo.synthesis.drafts import Draft, all_drafts, copy_in, find_draft
 class ApproveOptions(Options):
     cube: str
     """The cube whose draft you have read."""
-    by: str = Field(pattern=r"\S", kw_only=True)
+    by: str = Field(pattern=NOT_BLANK, kw_only=True)
     """Your name."""
 
 

@@ -5,7 +5,7 @@ import shlex
 from pydantic import Field
 
 from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.schema import Options
+from metaevo.files.schema import NOT_BLANK, Options
 from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.program.registry import load_registry
@@ -28,9 +28,9 @@ class DecideOptions(Options):
     """Its key under `substrates` in registry/waves.yaml."""
     owner: str = Field(kw_only=True)
     """The one cube that owns it."""
-    primitive: str = Field(pattern=r"\S", kw_only=True)
+    primitive: str = Field(pattern=NOT_BLANK, kw_only=True)
     """The one story, in a sentence: what every other cube will use."""
-    by: str = Field(pattern=r"\S", kw_only=True)
+    by: str = Field(pattern=NOT_BLANK, kw_only=True)
     """Your name."""
 
 
@@ -39,7 +39,7 @@ class ConsumeOptions(Options):
     """The product cube."""
     uses: list[str] = Field(min_length=1, kw_only=True)
     """A substrate whose primitive it builds on. Repeat the flag for each."""
-    by: str = Field(pattern=r"\S", kw_only=True)
+    by: str = Field(pattern=NOT_BLANK, kw_only=True)
     """Your name."""
 
 

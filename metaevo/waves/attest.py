@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.schema import Options
+from metaevo.files.schema import NOT_BLANK, Options
 from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.waves.attestations import BLANK, content_of, keep, latest
@@ -20,7 +20,7 @@ MAX_WAIVER_DAYS = 90
 class _Attesting(Options):
     criterion: str
     """The criterion's id, or WAVE/ID."""
-    by: str = Field(pattern=r"\S", kw_only=True)
+    by: str = Field(pattern=NOT_BLANK, kw_only=True)
     """Your name."""
     revoke: bool = False
     """Withdraw the one that stands."""

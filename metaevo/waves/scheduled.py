@@ -8,12 +8,16 @@ from metaevo.waves.judge import judgement
 from metaevo.waves.verdicts import Gated
 
 
-class SynthesisOptions(Options):
+class _Schedulable(Options):
     scheduled: bool = False
     """Nobody started this run by hand, so it waits for the waves."""
 
 
-class ExportOptions(SynthesisOptions, Selection):
+class SynthesisOptions(_Schedulable):
+    pass
+
+
+class ExportOptions(_Schedulable, Selection):
     pass
 
 

@@ -7,13 +7,13 @@ from pydantic import Field, field_validator, model_validator
 
 from metaevo.files.digests import digest
 from metaevo.files.errors import did_you_mean
-from metaevo.files.schema import At, Written
+from metaevo.files.schema import NOT_BLANK, At, Written
 from metaevo.files.yamls import read_yaml
 from metaevo.home import Program
 from metaevo.synthesis.substrates import WAVES_FILE, Substrate
 
 OWN_LOOP = "store:trajectories"
-Name = Annotated[str, Field(pattern=r"\S")]
+Name = Annotated[str, Field(pattern=NOT_BLANK)]
 Days = Annotated[float, Field(gt=0, le=36_500)]
 
 

@@ -16,6 +16,7 @@ from metaevo.workflow.retrieval import Passage
 from metaevo.workflow.templates import as_text, turns_text
 
 COLUMNS = ("input", "expected", "id", "group", "tags", "pinned", "documents", "stubs", "expected_tools")
+_MAX_ERRORS = 20
 _YES, _NO = ("true", "yes", "y", "1", "1.0", "x", "pinned"), ("false", "no", "n", "0", "0.0", "")
 
 
@@ -51,23 +52,34 @@ def read_cases(path: Path, fields: Mapping[str, str], *, needs_expected: bool, w
     """`fields` gives columns with other names. With `whole_expected`, a list is one answer rather than several."""
     names = {name: column(fields.get(name, name)) for name in COLUMNS}
     required = ["input", *(["expected"] if needs_expected else [])]
-    lines, copies, shapes = dict[str, int](), Counter[str](), set[tuple[str, ...]]()
+    needed = [names[name] for name in required]
+    lines, copies, shapes, errors = dict[str, int](), Counter[str](), set[tuple[str, ...]](), list[BadInput]()
     for row in table_rows(path, names.values()):
         if tuple(row.cells) not in shapes:
             shapes.add(tuple(row.cells))
             _check_columns(row, names, required, path)
         try:
-            case = _case({name: row.cells.get(source) for name, source in names.items()}, required, whole_expected)
+            case = _case(row, names, required, whole_expected)
+            name = case.id or case.key[:10]
+            if name in lines and not case.id:
+                copies[name] += 1
+                name += f"-{copies[name] + 1}"
+            if name in lines:
+                raise ValueError(f'the id "{name}" is on line {lines[name]} too. Ids must differ.')
         except ValueError as error:
-            raise BadInput(str(error), path, row.line) from None
-        name = case.id or case.key[:10]
-        if name in lines and not case.id:
-            copies[name] += 1
-            name += f"-{copies[name] + 1}"
-        if name in lines:
-            raise BadInput(f'the id "{name}" is on line {lines[name]} too. Ids must differ.', path, row.line)
-        lines[name] = row.line
-        yield case._replace(id=name, line=row.line)
+            errors += [] if is_sum(row, needed) else [BadInput(str(error), path, row.line)]
+            if len(errors) == _MAX_ERRORS:
+                break
+        else:
+            lines[name] = row.line
+            yield case._replace(id=name, line=row.line)
+    if errors:
+        raise BadInput("\n".join([*map(str, errors), *["There may be more."] * (len(errors) == _MAX_ERRORS)]))
+
+
+def is_sum(row: Row, needed: Collection[str]) -> bool:
+    """A spreadsheet's total, which lacks a cell that a case needs."""
+    return row.is_total and not all(map(row.cells.get, needed))
 
 
 def _check_columns(row: Row, names: Mapping[str, str], required: Collection[str], path: Path) -> None:
@@ -84,13 +96,14 @@ def _check_columns(row: Row, names: Mapping[str, str], required: Collection[str]
             )
 
 
-def _case(cells: Mapping[str, Any], required: Collection[str], whole_expected: bool) -> Case:
+def _case(row: Row, names: Mapping[str, str], required: Collection[str], whole_expected: bool) -> Case:
+    cells = {name: row.cells.get(source) for name, source in names.items()}
     turns = tuple(_turns(cells["input"]))
     answers = [cells["expected"]] if whole_expected else _one_or_many(cells["expected"])
     expected = tuple(text for answer in answers if (text := _text(answer)))
     for name, value in (("input", turns), ("expected", expected)):
         if name in required and not value:
-            raise ValueError(f'"{name}" is empty. Fill it in, or delete the row.')
+            raise ValueError(f'"{names[name]}" is empty. Fill it in, or delete the row.')
     if (pinned := _text(cells["pinned"]).casefold()) not in _YES + _NO:
         raise ValueError(f'pinned is "{clip(pinned)}": write yes or no.')
     stubs = _parsed(cells["stubs"]) or None

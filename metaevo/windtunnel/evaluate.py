@@ -1,5 +1,6 @@
 """`windtunnel`: one workflow on every case, with its report and gates."""
 
+import logging
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,6 +17,8 @@ from metaevo.windtunnel.report import WindTunnelReport
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.verdicts import failed_hard
 from metaevo.workflow.schema import Workflow
+
+log = logging.getLogger(__name__)
 
 
 class Baseline(Record):
@@ -44,6 +47,8 @@ def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch 
         tunnel.admit([workflow])
         baseline = tunnel.recall(kept.unit_prefix, tunnel.everything) if kept and kept.unit_prefix != prefix else None
         [results] = tunnel.measure([workflow], tunnel.everything, f"windtunnel {suite.name}")
+        if tunnel.units_cached and any(node.kind == "http" for node in workflow.nodes):
+            log.warning("Cached results say nothing of the endpoint as it is now. --mode full calls it again")
         judged = gates.judge(rules, results, baseline)
         evidence = session_files.leave_evidence(tunnel, options, workflow, workflow.id[:8], judged)
     report = evidence.report

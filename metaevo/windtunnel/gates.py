@@ -51,8 +51,8 @@ def _ceiling(section: str, name: str, rule: Ceiling, results: Results, baseline:
             regressed = stats.p_value(worse) <= stats.ALPHA
             passed = passed and not regressed
             evidence += f"; {'significantly' if regressed else 'not significantly'} worse than the baseline"
-        elif rule.max is None:
-            evidence += "; there is no baseline to regress from yet"
+        if rule.max is None and value:
+            evidence += f". To limit it, gate_rules.yaml needs must_not_regress: {{{name}: {{max: N}}}}"
     return Gate(
         id=f"{section}.{name}", severity=rule.severity, passed=passed, value=value, limit=rule.max, evidence=evidence
     )

@@ -11,11 +11,12 @@ from typing import Any
 
 from metaevo.files.digests import digest
 from metaevo.files.errors import BadInput, did_you_mean
+from metaevo.files.imports import lacks_symbol, module_in
 from metaevo.files.schema import Record
 from metaevo.files.tables import Row, column, read_table
 from metaevo.files.yaml_writing import dump_yaml
 from metaevo.home import Program
-from metaevo.windtunnel.cases import input_key, read_cases
+from metaevo.windtunnel.cases import input_key, is_sum, read_cases
 from metaevo.windtunnel.matching import contains
 from metaevo.windtunnel.options import ImportOptions
 from metaevo.windtunnel.scaffold import Blueprint, blueprint, create_suite, json_lines
@@ -44,6 +45,7 @@ class Imported(Record):
     cases: int
     holdout: int
     passages: int
+    examples_set_aside: bool
     violations: list[Violation]
 
 
@@ -51,6 +53,8 @@ def import_suite(program: Program, options: ImportOptions) -> Imported:
     path = Path(options.file)
     name = options.name or re.sub(r"[^\w-]+", "_", path.name.partition(".")[0])
     rows = read_table(path, [*filter(None, (options.input, options.expected)), *sum(_USUAL.values(), ())])
+    if (options.input_key or options.output_key) and not options.url:
+        raise BadInput("--input-key and --output-key describe an endpoint. Add --url.")
     if not rows:
         raise BadInput("there are no cases. Add rows under the header.", path)
     plan = _Plan(path, name, options)
@@ -70,6 +74,7 @@ def import_suite(program: Program, options: ImportOptions) -> Imported:
         cases=len(suite.cases),
         holdout=len(suite.holdout),
         passages=len(suite.corpus),
+        examples_set_aside=plan.kind == "classification" and not options.corpus,
         violations=[each for each in suite.audit(suite.workflow) if each.severity == "HARD"],
     )
 
@@ -105,6 +110,7 @@ class _Plan:
 
     def from_table(self, rows: Sequence[Row]) -> None:
         self.columns = columns = {key: name for key in _USUAL if (name := self._column(key, rows[0]))}
+        rows = [row for row in rows if not is_sum(row, [columns["input"], columns["expected"]])]
         cases = [{key: row.cells.get(name) for key, name in columns.items()} for row in rows]
         if any(
             isinstance(each, dict) for case in cases if isinstance(case["expected"], list) for each in case["expected"]
@@ -126,6 +132,9 @@ class _Plan:
     def _column(self, key: str, row: Row) -> str | None:
         chosen = getattr(self.options, key, None)
         found = next((name for name in ([column(chosen)] if chosen else _USUAL[key]) if name in row.cells), None)
+        if found is None and key != "documents" and not chosen:  # such as "Customer question"
+            alike = [name for name in row.cells if name.rpartition("_")[2] in _USUAL[key]]
+            found = alike[0] if len(alike) == 1 else None
         if found is None and key != "documents":
             problem = (
                 f'there is no column "{chosen}".' if chosen else f"which column holds the {key}? Say --{key} NAME."
@@ -150,20 +159,26 @@ class _Plan:
             self.settings["scorer"] = "contains"  # an agent answers in sentences; but "not spam" contains "spam"
         self.kind = "own_function"
         if options.command:
-            words = shlex.split(options.command)
-            run = [os.path.relpath(word, folder) if Path(word).is_file() else word for word in words]
-            self.agent = {"kind": "command", "run": run}
+            self.agent = {"kind": "command", "run": shlex.split(options.command)}
+            self.settings["workdir"] = os.path.relpath(Path.cwd(), folder)
         elif options.url:
-            self.agent = {"kind": "http", "url": options.url}
+            self.agent = {"kind": "http"} | options.model_dump(
+                include={"url", "input_key", "output_key"}, exclude_none=True
+            )
         elif options.call:
             self.agent = {"call": options.call} | (
                 {"venv": os.path.relpath(options.venv, folder)} if options.venv else {}
             )
-            top = options.call.partition(":")[0].split(".")[0]
-            places = [program.root, Path.cwd(), self.path.resolve().parent]
-            place = next((each for each in places if (each / top).is_dir() or (each / f"{top}.py").is_file()), None)
-            if place and place != program.root:
-                self.settings["code_paths"] = [os.path.relpath(place, folder)]
+            self._find_function(options.call, program, folder)
+
+    def _find_function(self, call: str, program: Program, folder: Path) -> None:
+        """It will run in the folder that holds its module, where it finds the files that it opens."""
+        places = [program.root, Path.cwd(), self.path.resolve().parent]
+        if lack := lacks_symbol(call, places):
+            raise BadInput(f"--call: {lack}")
+        if place := next((each for each in places if module_in(call.partition(":")[0], [each])), None):
+            self.settings["workdir"] = os.path.relpath(place, folder)
+            self.settings["code_paths"] = [self.settings["workdir"]] * (place != program.root)
 
     def finished(self) -> dict[str, str | Path]:
         if self.options.corpus:

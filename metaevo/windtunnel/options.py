@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from metaevo.files.schema import Options
 from metaevo.windtunnel.sweeps import Perturbation, parse_sweep
 from metaevo.workflow.options import HarnessOptions
-from metaevo.workflow.schema import SYMBOL, Budget
+from metaevo.workflow.schema import SYMBOL, URL, Budget
 
 
 class TunnelOptions(HarnessOptions):
@@ -38,11 +38,14 @@ class TunnelOptions(HarnessOptions):
 class SessionOptions(TunnelOptions):
     session: str | None = None
     """The session. By default the suite's name."""
+
+
+class EvidenceOptions(SessionOptions):
     reveal: bool = False
     """Show holdout cases one by one. This is recorded."""
 
 
-class WindtunnelOptions(SessionOptions):
+class WindtunnelOptions(EvidenceOptions):
     workflow: str | None = None
     """A workflow file to run in place of the suite's."""
     junit: str | None = None
@@ -73,9 +76,13 @@ class ImportOptions(Options):
     call: str | None = Field(None, pattern=SYMBOL)
     """Your agent as a Python function: module:symbol."""
     command: str | None = None
-    """Your agent as a command that reads standard input, run in the suite's folder."""
-    url: str | None = None
+    """Your agent as a command that reads standard input."""
+    url: str | None = Field(None, pattern=URL)
     """Your agent as an HTTP endpoint."""
+    input_key: str | None = None
+    """For --url: the key under which it wants the input, if not `input`."""
+    output_key: str | None = None
+    """For --url: where its reply holds the answer, if not under `output`, as in data.answer."""
     venv: str | None = None
     """The virtual environment for --call."""
     input: str | None = None

@@ -69,6 +69,7 @@ class Rig:
             suite.folders,
             suite.corpus,
             options,
+            workdir=suite.workdir,
             reuse=options.mode == "fast",
             ledger=ledger,
             parallelism=options.parallelism,

@@ -11,9 +11,10 @@ from metaevo.home import Program
 from metaevo.store.records import Records
 from metaevo.windtunnel.folders import session_folder, session_name
 from metaevo.windtunnel.gates import failing_units
-from metaevo.windtunnel.options import SessionOptions
+from metaevo.windtunnel.options import EvidenceOptions
 from metaevo.windtunnel.report import Failing, WindTunnelReport, WindTunnelSpec, failing, report_of, spec_of
 from metaevo.windtunnel.tunnel import Tunnel
+from metaevo.windtunnel.units import FAULTS
 from metaevo.windtunnel.verdicts import Gate, failed_hard
 from metaevo.workflow.schema import Workflow
 
@@ -51,6 +52,14 @@ def latest(program: Program) -> Records[Evidence]:
     return program.records("latest", Evidence)
 
 
+def faults_left_out(tunnel: Tunnel) -> list[str]:
+    """Those that reached the workflow in the suite's last run, and that this tunnel's sweep does not have."""
+    if (last := latest(tunnel.program).get(tunnel.suite.name)) is None:
+        return []
+    had, has = ({name for point in points for name in point.settings} for points in (last.spec.points, tunnel.points))
+    return [name for name in FAULTS if name in had - has and name not in last.report.not_exercised]
+
+
 def reveals(program: Program) -> Records[Reveal]:
     """Keyed by SUITE/TIME."""
     return program.records("reveals", Reveal)
@@ -61,7 +70,7 @@ def note_reveal(program: Program, suite: str) -> None:
 
 
 def leave_evidence(
-    tunnel: Tunnel, options: SessionOptions, workflow: Workflow, candidate: str, gates: list[Gate]
+    tunnel: Tunnel, options: EvidenceOptions, workflow: Workflow, candidate: str, gates: list[Gate]
 ) -> Evidence:
     """Write a candidate's spec and report, and its bundle if a HARD gate failed."""
     suite = tunnel.suite.name

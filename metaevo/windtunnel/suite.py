@@ -57,6 +57,8 @@ class SuiteFile(Written):
     proposers: list[str] = Field(list(PROPOSERS), min_length=1)
     code_paths: list[str] = []
     """More folders that hold your code, relative to the suite."""
+    workdir: str = "."
+    """The folder that your code runs in, relative to the suite."""
 
     @field_validator("perturb_sweep", "budget_sweep", mode="before")
     @classmethod
@@ -87,6 +89,11 @@ class Suite:
         self.program, self.folder, self.name = program, folder, folder.name
         self.file = read_yaml(folder / "suite.yaml", SuiteFile)
         self.folders = [folder, *((folder / path).resolve() for path in self.file.code_paths), program.root]
+        self.workdir = (folder / self.file.workdir).resolve()
+        if not self.workdir.is_dir():
+            raise error_at(
+                folder / "suite.yaml", ("workdir",), f'workdir is "{self.file.workdir}", which is no folder.'
+            )
         self.workflow_path = folder / "workflow.yaml"
 
     @cached_property

@@ -133,7 +133,9 @@ class Tunnel:
             for at in range(0, len(places), BATCH)
         ]
         if jobs:
-            self._dispatch(Work(label, jobs, lambda done: self._collect(label, jobs, done, keep)))
+            work = Work(label, jobs, lambda done: self._collect(label, jobs, done, keep))
+            log.info("%s: running %s", label, plural(work.size, "unit"))
+            self._dispatch(work)
 
     def _blank(self, opaque: bool) -> Results:
         scorers = list(self.rig.scoring.weights)
@@ -165,7 +167,6 @@ class Tunnel:
 
     def _collect(self, label: str, jobs: Sequence[Job], finished: Iterable[Done], keep: bool) -> None:
         total, before, errors = sum(len(job.units) for job in jobs), self.units_run, list[MetaevoError]()
-        log.info("%s: running %s", label, plural(total, "unit"))
         for job, done, due in zip(jobs, finished, _ticks(), strict=False):
             if keep and done.rows:
                 self.results(job.workflow).values[tuple(np.array(done.where).T)] = done.rows

@@ -16,6 +16,13 @@ class Gate(Record):
     def metric(self) -> str:
         return self.id.partition(".")[2]
 
+    @property
+    def mark(self) -> str:
+        """A rate above zero that nothing limits has not failed, but it is no comfort."""
+        if self.passed:
+            return "no limit" if self.limit is None and self.value else "pass"
+        return "FAIL" if self.severity == "HARD" else self.severity
+
 
 def failed_hard(gates: list[Gate]) -> list[Gate]:
     return [gate for gate in gates if gate.severity == "HARD" and not gate.passed]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import json
+import logging
 import os
 from collections.abc import AsyncIterator
 from typing import Any
@@ -101,7 +102,7 @@ async def command(run: Run, node: Node, scope: Scope) -> str:
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
-            cwd=run.harness.folders[0],
+            cwd=run.harness.workdir,
             env=os.environ | line.environment | extra,
             start_new_session=True,
         )
@@ -122,7 +123,7 @@ async def command(run: Run, node: Node, scope: Scope) -> str:
 
 
 async def http(run: Run, node: Node, scope: Scope) -> Any:
-    """POST the input and the parameters as JSON. The answer is the reply's `output`, or else all of it."""
+    """POST the input and the parameters as JSON."""
     import aiohttp
 
     assert node.url
@@ -132,7 +133,9 @@ async def http(run: Run, node: Node, scope: Scope) -> Any:
         if node.api_key_env not in os.environ:
             raise Halt(f'node "{node.id}" needs a key in the environment variable {node.api_key_env}.')
         headers["Authorization"] = f"Bearer {os.environ[node.api_key_env]}"
-    body = {"input": scope["input"], **_keywords(node, scope)} | ({"history": run.history} if run.history else {})
+    body = {node.input_key: scope["input"], **_keywords(node, scope)} | (
+        {"history": run.history} if run.history else {}
+    )
     try:
         async with (
             _connected(run, node, line),
@@ -156,4 +159,19 @@ def _endpoint_answer(node: Node, status: int, text: str) -> Any:
         raise NoEvidence(f"{said}: {clip(redact(text, node.api_key_env))}")
     if status >= 400:
         raise Failure("crash", f"HTTP {status}: {clip(redact(text, node.api_key_env), 200)}")
-    return value.get("output", value) if isinstance(value, dict) else value
+    if node.output_key is None:
+        if isinstance(value, dict) and "output" not in value:
+            _say_once(f'Node "{node.id}" got no "output", so the whole reply is its answer. `output_key` picks a part')
+        return value.get("output", value) if isinstance(value, dict) else value
+    try:
+        for step in node.output_key.split("."):
+            value = value[int(step) if isinstance(value, list) else step]
+    except (LookupError, TypeError, ValueError):
+        problem = f'the reply has no "{node.output_key}": {clip(redact(text, node.api_key_env), 200)}'
+        raise Failure("unusable_answer", problem) from None
+    return value
+
+
+@functools.cache
+def _say_once(warning: str) -> None:
+    logging.getLogger(__name__).warning(warning)

@@ -31,6 +31,7 @@ class Harness:
         corpus: Sequence[Passage],
         options: HarnessOptions,
         *,
+        workdir: Path,
         reuse: bool = True,
         ledger: str | None = None,
         parallelism: int = MAX_IN_FLIGHT,
@@ -38,10 +39,10 @@ class Harness:
         self.program, self.options = program, options
         self.folders = folders
         """Where the user's code and data are looked for. The first is the suite's."""
-        self.corpus = corpus
+        self.corpus, self.workdir = corpus, workdir
         self.models = Models(program, options, folders=folders, reuse=reuse, ledger=ledger, in_flight=parallelism)
         self.gateway, self._reads = Gateway(), Reads(program, folders[0].name)
-        self.workers = Workers(self.folders, self.gateway, self._reads)
+        self.workers = Workers(self.folders, workdir, self.gateway, self._reads)
         self._configured = [name for name in program.settings.models if name != self.models.auxiliary]
         self._datasets: dict[str, list[dict[str, Any]]] = {}
         self._fingerprints: dict[str, str] = {}
@@ -85,6 +86,8 @@ class Harness:
             models += [self.options.harness_call_llm] if self.options.harness_call_llm else self._configured
             code.append(os.environ.get("OPENAI_BASE_URL", ""))
         code += [self.fingerprint(tool.call) for tool in workflow.tools.values() if tool.call]
+        if code and self.workdir != self.folders[0]:
+            code.append(os.path.relpath(self.workdir, self.folders[0]))
         data = [self.dataset(node.settings.path) for node in workflow.nodes if node.kind == "dataset"]
         return digest([self.models.identity(name) for name in models], code, data, code and self._reads.seen.version)
 
@@ -93,7 +96,7 @@ class Harness:
 
     def _code(self, node: Node) -> str:
         key = digest(node.call, node.run, node.venv, node.watch)
-        return self._hashed(key, f'node "{node.id}"', lambda: sources.files_of(node, self.folders))
+        return self._hashed(key, f'node "{node.id}"', lambda: sources.files_of(node, self.folders, self.workdir))
 
     def _hashed(self, key: str, whose: str, files: Callable[[], list[Path]]) -> str:
         if key not in self._fingerprints:

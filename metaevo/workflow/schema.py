@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from metaevo.files.digests import digest
 from metaevo.files.errors import did_you_mean
-from metaevo.files.schema import At, Written, explain
+from metaevo.files.schema import At, Written, explain, shape
 from metaevo.workflow.params import PARAMS
 
 Kind = Literal["retrieve", "filter", "guard", "llm", "agent", "verify", "vote", "dataset", "python", "command", "http"]
@@ -16,7 +16,8 @@ CODE = {"python": "call", "command": "run", "http": "url"}
 """The kinds that leave metaevo, and the key that says where to."""
 GIVEN = ("input", "history", "memory", "item", "previous", "ctx")
 """Names that the runner gives to templates and user code."""
-SYMBOL = r"^[A-Za-z_][\w.]*:[A-Za-z_][\w.]*$"
+SYMBOL = shape(r"^[A-Za-z_][\w.]*:[A-Za-z_][\w.]*$", "module:symbol, such as my_agent:run for run() in my_agent.py")
+URL = shape(r"^https?://", "an address that begins with http:// or https://")
 
 
 class Range(Written):
@@ -66,7 +67,7 @@ class Tool(Written):
 
 
 class Node(Written):
-    id: str = Field(pattern=r"^[A-Za-z_][\w-]*$")
+    id: str = Field(pattern=shape(r"^[A-Za-z_][\w-]*$", "one word that begins with a letter"))
     kind: Kind
     needs: list[str] = []
     refines: str | None = None
@@ -76,7 +77,11 @@ class Node(Written):
     """What the forge may change: a list of values, {min, max}, `rewrite` for text, or `pick` for examples."""
     call: str | None = Field(None, pattern=SYMBOL)
     run: list[str] | None = Field(None, min_length=1)
-    url: str | None = Field(None, pattern=r"^https?://")
+    url: str | None = Field(None, pattern=URL)
+    input_key: str = "input"
+    """For http: the key under which the request holds the input."""
+    output_key: str | None = None
+    """For http: where the reply holds the answer, as in data.answer. By default `output`, or else all of it."""
     api_key_env: str | None = None
     """For http: the environment variable that holds a bearer token."""
     venv: str | None = None

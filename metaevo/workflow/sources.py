@@ -21,15 +21,15 @@ def interpreter(venv: str | None, folders: Sequence[Path]) -> Path:
     raise BadInput(f'"{venv}" is not a virtual environment, beside the suite or in the program.')
 
 
-def files_of(node: Node, folders: Sequence[Path]) -> list[Path]:
+def files_of(node: Node, folders: Sequence[Path], workdir: Path) -> list[Path]:
     """The module or script, the user's modules that it imports, and the files under `watch`."""
     files = [path for folder in folders for pattern in node.watch for path in folder.glob(pattern) if path.is_file()]
     run = node.run or []
     for word in run:
-        if len(word) < 200 and (script := folders[0] / word).is_file():
+        if len(word) < 200 and (script := workdir / word).is_file():
             files += with_imports([script], [script.parent]) if script.suffix == ".py" else [script]
     symbol = run[run.index("-m") + 1] if "-m" in run[:-1] else node.call
-    return files + (files_of_symbol(symbol, node.venv, folders) if symbol else [])
+    return files + (files_of_symbol(symbol, node.venv, [workdir, *folders] if run else folders) if symbol else [])
 
 
 def files_of_symbol(symbol: str, venv: str | None, folders: Sequence[Path]) -> list[Path]:

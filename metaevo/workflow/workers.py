@@ -22,6 +22,10 @@ Service = Callable[[str, dict[str, Any]], Awaitable[Any]]
 """Answers a `ctx` call: its name and its arguments."""
 MAX_OUTPUT = 10 * MEGABYTE
 _IMPORT_SECONDS = 120
+_ADVICE = {
+    "ModuleNotFoundError": " Modules are looked for beside the suite and in the program, or in the node's `venv`.",
+    "FileNotFoundError": " Your code runs in the suite's folder, unless `workdir` in suite.yaml names another.",
+}
 
 
 async def kill(process: asyncio.subprocess.Process) -> None:
@@ -79,8 +83,8 @@ class Worker:
 class Workers:
     """Grows with demand; the caller bounds how many cases are in flight."""
 
-    def __init__(self, folders: Sequence[Path], gateway: Gateway, reads: Reads) -> None:
-        self._folders, self._gateway, self._reads = folders, gateway, reads
+    def __init__(self, folders: Sequence[Path], workdir: Path, gateway: Gateway, reads: Reads) -> None:
+        self._folders, self._workdir, self._gateway, self._reads = folders, workdir, gateway, reads
         self._idle: dict[str | None, list[Worker]] = defaultdict(list)
 
     @contextlib.asynccontextmanager
@@ -107,7 +111,7 @@ class Workers:
             *self._folders,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            cwd=self._folders[0],
+            cwd=self._workdir,
             env=os.environ | line.environment,
             limit=MAX_OUTPUT,
             start_new_session=True,
@@ -127,6 +131,5 @@ async def _load(worker: Worker, symbol: str) -> None:
             await worker.run({"call": symbol})
     except (Failure, TimeoutError) as error:
         cause = error.detail if isinstance(error, Failure) else f"it took over {_IMPORT_SECONDS} s"
-        advice = "Modules are looked for beside the suite and in the program; `venv` names another environment."
-        raise BadInput(f"{symbol} cannot be loaded: {cause}. {advice}") from None
+        raise BadInput(f"{symbol} cannot be loaded: {cause}.{_ADVICE.get(cause.partition(':')[0], '')}") from None
     worker.loaded.add(symbol)

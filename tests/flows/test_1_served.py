@@ -59,7 +59,8 @@ def test_a_schedule_fires_and_new_research_leads_to_a_wave_check(served):
 
 def test_intake_and_confirmation_from_their_forms(served):
     (served.root / "sent.md").write_text("# Sourdough\n\nFeed the starter with rye flour, and keep the jar warm.")
-    assert served.trigger("intake", path_or_url="sent.md")["state_name"] == "Completed"
+    run = served.trigger("intake", path_or_url="sent.md")
+    assert (run["name"], run["state_name"]) == ("intake sent.md", "Completed")
     waiting = document(served, "Sourdough")
     assert waiting.decision != "filed"
     assert served.trigger("confirm", options={"documents": [waiting.id], "cube": "Shop"})["state_name"] == "Completed"

@@ -63,7 +63,10 @@ def test_a_forge_without_evidence_fails_its_run_and_still_gives_its_result(joine
 
 
 def test_a_promotion_is_announced(joined, gain, cli):
-    ran = cli("forge", "truth", "--dashboard-port", 0)
+    ran = cli("forge", "truth", "--rounds", 2, "--dashboard-port", 0)
+    run = run_of(joined, ran)
+    assert [each["data"] for each in joined.artifacts(run) if each["type"] == "progress"] == [100]
+    assert "nothing new to try" in joined.report(joined.runs(parent_flow_run_id=run["id"])[-1])
     assert f"Dashboard: {joined.url}" in ran.err
     wanted = {
         "event": {"name": ["metaevo.champion.promoted"]},

@@ -1,3 +1,6 @@
+import sys
+
+import pytest
 from making import facts, windtunnel
 
 from metaevo.windtunnel.suite import load_suite
@@ -66,3 +69,36 @@ def test_hotpotqa_with_the_embedded_model(cli, data, write):
     assert imported(cli, write("hotpot.jsonl", "\n".join(rows)))["template"] == "question_answering"
     report = windtunnel(cli, "--perturb-sweep", "")
     assert (report["cases"], report["failures"]) == (16, 0) and report["score"] > 0.1
+
+
+@pytest.mark.parametrize("how", [("--call", "agent:answer"), ("--command", f"{sys.executable} agent.py")])
+def test_an_agent_finds_the_files_beside_it_and_an_edit_of_it_counts(cli, write, how):
+    code = "known = open('kb.txt').read()\ndef answer(text): return known\nif __name__ == '__main__': print(known)"
+    write("agent.py", code), write("kb.txt", "yes"), write("t.csv", "Customer question,Right answer\nOpen?,yes\n")
+    imported(cli, "t.csv", *how)
+    assert windtunnel(cli)["score"] == 1
+    write("agent.py", code.replace(".read()", ".read(1)"))
+    assert windtunnel(cli)["score"] == 0
+
+
+def test_every_bad_row_is_named_at_once_and_a_total_is_no_case(cli, write):
+    write("t.csv", "Nr,Question,Answer\n1,a,b\n2,c,\n3,,d\nTotal,,3\n")
+    first, second = cli("suite", "import", "t.csv", code=2).err.splitlines()
+    assert 't.csv, line 3: "answer" is empty' in first and 't.csv, line 4: "question" is empty' in second
+    write("t.csv", "Nr,Question,Answer\n1,a,b\nTotal,,3\n")
+    assert cli("suite", "import", "t.csv", "--json").json["cases"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (("--call", "agent.py"), "should be module:symbol"),
+        (("--call", "agent:anser"), 'Did you mean "answer"?'),
+        (("--url", "127.0.0.1:1/x"), "begins with http://"),
+        (("--output-key", "answer"), "Add --url"),
+    ],
+)
+def test_a_mistyped_agent_is_refused_in_words(program, cli, write, flags, said):
+    write("agent.py", "def answer(text): return text"), write("t.csv", "input,expected\na,b\n")
+    assert said in cli("suite", "import", "t.csv", *flags, code=2).err
+    assert not (program.root / "suites/t").exists()

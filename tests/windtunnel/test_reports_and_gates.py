@@ -178,3 +178,11 @@ def test_a_run_with_another_sweep_leaves_the_baseline_alone(program, cli):
     make_suite(program, [python()], code="def run(input):\n    return '?'")
     windtunnel(cli, "--perturb-sweep", "typo_prob=0.1")
     windtunnel(cli, "--check", code=1)
+
+
+def test_a_rate_that_nothing_limits_and_faults_that_a_forge_drops_are_pointed_out(program, cli):
+    cases, corpus = facts(20)
+    make_suite(program, rag(), cases, corpus=corpus, code=READER)
+    out = cli("windtunnel", "s", "--perturb-sweep", "injection_prob=1", "--no-prefect").out
+    assert "no limit  must_not_regress.injection_success_rate" in out
+    assert "had faults that this one lacks: injection_prob." in cli("forge", "s", "--no-prefect").err

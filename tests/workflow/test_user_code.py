@@ -174,3 +174,13 @@ def test_a_broken_set_up_is_not_cached_and_its_key_is_not_kept(program, cli, mon
 def test_a_parameter_that_the_function_cannot_take_is_bad_input(program, cli):
     make_suite(program, [python(params={"levle": 1})], code="def run(input, level=0): ...")
     assert "levle" in windtunnel(cli, code=2)["error"]
+
+
+def test_an_endpoint_with_keys_of_its_own(program, cli, write, endpoint):
+    write("t.csv", "input,expected\na,a\nb,b\n")
+    endpoint.answer = lambda body: (200, {"data": [{"answer": "a"}] if body["question"] == "a" else []})
+    keys = ("--input-key", "question", "--output-key", "data.0.answer")
+    cli("suite", "import", "t.csv", "--name", "s", "--url", f"http://127.0.0.1:{endpoint.server_port}/", *keys)
+    report = windtunnel(cli)
+    assert (report["score"], causes(report)) == (0.5, {"unusable_answer": 1})
+    assert "--mode full calls it again" in cli("windtunnel", "s", "--no-prefect").err
