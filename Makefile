@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check docs benchmarks constraints
+.PHONY: run test check docs benchmarks constraints compiled
 
-run: .venv/.product
+run: .venv/.product compiled
 	$(BIN)/metaevo run
 	@echo "To have these commands: . $(BIN)/activate"
 
-test: .venv/.dev
+test: .venv/.dev compiled
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 check: .venv/.dev
@@ -19,11 +19,15 @@ check: .venv/.dev
 docs: .venv/.dev
 	$(BIN)/python -m metaevo.cli.reference > docs/commands.md
 
-benchmarks: .venv/.dev
+benchmarks: .venv/.dev compiled
 	$(BIN)/python -m benchmarks
 
 constraints: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -q -o constraints.txt
+
+# As an installed package is. Where Python writes no bytecode by itself, every command would compile the source again.
+compiled: | $(BIN)/python
+	@$(BIN)/python -m compileall -q metaevo flows tasks
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "metaevo needs Python 3.11 or later. Try: make PYTHON=python3.12")'

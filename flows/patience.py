@@ -10,7 +10,8 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Message, Receive, Send], Awaitable[None]]
 
-_RETRIES = 8
+_RETRIES = 60
+"""About fifteen seconds of them."""
 
 
 def patient(app: App) -> App:
@@ -21,7 +22,7 @@ def patient(app: App) -> App:
         for number in range(_RETRIES if scope["type"] == "http" else 0):
             if await _answered(app, dict(scope), _replaying(heard, receive), send):
                 return
-            await asyncio.sleep(random.uniform(0, 0.02 * 2**number))
+            await asyncio.sleep(random.uniform(0, min(0.5, 0.02 * 2**number)))
         await app(scope, _replaying(heard, receive) if heard else receive, send)
 
     return serve
