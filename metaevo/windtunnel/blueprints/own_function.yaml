@@ -6,6 +6,6 @@ nodes:
     kind: python
     call: agent:run
     tune: {gateway_prompt: rewrite} # the forge may replace the system prompt of those calls
-    # It can also choose among values of your agent's own parameters:
+    # To let it choose among values of your agent's own parameters, write that line like this:
     #   params: {top_k: 3}
     #   tune: {top_k: [1, 3, 5]}
