@@ -18,12 +18,14 @@ def patient(app: App) -> App:
     """The server, trying such a request again by itself. Its transaction was rolled back, so that is safe."""
 
     async def serve(scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await app(scope, receive, send)
         heard: list[Message] = []
-        for number in range(_RETRIES if scope["type"] == "http" else 0):
+        for number in range(_RETRIES):
             if await _answered(app, dict(scope), _replaying(heard, receive), send):
-                return
+                return None
             await asyncio.sleep(random.uniform(0, min(0.5, 0.02 * 2**number)))
-        await app(scope, _replaying(heard, receive) if heard else receive, send)
+        return await app(scope, _replaying(heard, receive), send)
 
     return serve
 

@@ -68,8 +68,8 @@ def call(started: Callable[..., Any], *arguments: object) -> Any:
     """A flow's result, whichever state it ended in."""
     try:
         return started(*arguments)
-    except FailedWithResult as unfinished:
-        return unfinished.result
+    except FailedWithResult as failed:
+        return failed.result
 
 
 def as_step(sub_flow: Callable[..., Any]) -> Callable[[Program, Any], Any]:

@@ -1,7 +1,6 @@
 """Reports and progress in the Prefect UI."""
 
 import re
-import time
 from collections.abc import Iterable
 from typing import TypeVar, cast
 from uuid import UUID
@@ -9,6 +8,7 @@ from uuid import UUID
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 
 from metaevo.files.blocks import Block, markdown
+from metaevo.files.clock import ticks
 
 Item = TypeVar("Item")
 _PROGRESS_SECONDS = 2
@@ -23,15 +23,14 @@ class Progress:
     """A bar in the current run. It moves at most every few seconds, and at the end."""
 
     def __init__(self, total: int, description: str) -> None:
-        self._total, self._done, self._last = total, 0, time.monotonic()
+        self._total, self._done, self._due = total, 0, ticks(_PROGRESS_SECONDS)
         self._bar = cast(UUID, create_progress_artifact(0, description=description)) if total > 1 else None
 
     def after(self, item: Item) -> Item:
         """Count one, and pass it on."""
         self._done += 1
-        if self._bar and time.monotonic() - self._last > _PROGRESS_SECONDS:
+        if self._bar and next(self._due):
             update_progress_artifact(self._bar, 100 * self._done / self._total)
-            self._last = time.monotonic()
         return item
 
     def finish(self) -> None:

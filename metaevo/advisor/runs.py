@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from metaevo.advisor.options import ChampionOptions, TryOptions
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import now
 from metaevo.forge.standing import champion_of
 from metaevo.forge.trajectories import signals, skills
 from metaevo.home import Program

@@ -2,7 +2,6 @@
 
 import re
 import uuid
-from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -73,7 +72,3 @@ def write_text(path: Path, text: str) -> None:
 def write_json(path: Path, value: object) -> None:
     """Plain values or a model."""
     write_text(path, to_json(value, indent=2).decode() + "\n")
-
-
-def now() -> datetime:
-    return datetime.now(UTC)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metaevo.files.text import now
+from metaevo.files.clock import now
 from metaevo.files.wording import plural
 from metaevo.forge.briefing import lesson_key
 from metaevo.forge.population import Population

@@ -6,9 +6,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput, Halt
 from metaevo.files.schema import Record
-from metaevo.files.text import now, write_json
+from metaevo.files.text import write_json
 from metaevo.home import Program
 from metaevo.store.records import Records
 from metaevo.windtunnel.evidence import Promotion, promotions

@@ -1,6 +1,6 @@
 """A champion's runs, as trajectories for the waves to judge and the export to read."""
 
-from metaevo.files.text import now
+from metaevo.files.clock import now
 from metaevo.windtunnel.evidence import Trajectory, trajectories
 from metaevo.windtunnel.tunnel import Tunnel
 from metaevo.windtunnel.units import FAILURES, Unit

@@ -6,8 +6,8 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from metaevo.files.clock import now
 from metaevo.files.digests import digest
-from metaevo.files.text import now
 from metaevo.files.wording import clip
 from metaevo.home import Program
 from metaevo.intake.archive import Body, Document, Match, Passage, bodies, cut, document_records, documents, texts_of

@@ -22,12 +22,11 @@ from metaevo.models.callables import CallableModel
 from metaevo.models.catalogue import Catalogue
 from metaevo.models.chat import Busy, Failure, Message, Reply, Request, extract_json, without_thinking
 from metaevo.models.loop import in_thread, wait
-from metaevo.models.options import ModelOptions
+from metaevo.models.options import MAX_IN_FLIGHT, ModelOptions
 from metaevo.models.prices import FREE, cost
 from metaevo.models.retry import persist
 from metaevo.models.spend import Ledger
 
-MAX_IN_FLIGHT = 1024
 OUTPUT_BOUND = (32, 4096)
 """A priced call with no max_tokens gets the larger, or as much down to the smaller as is left under the cap."""
 

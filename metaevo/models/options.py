@@ -4,6 +4,8 @@ from pydantic import Field
 
 from metaevo.files.schema import Options
 
+MAX_IN_FLIGHT = 1024
+
 
 class ModelOptions(Options):
     """Which models a command may call, and what it may spend."""

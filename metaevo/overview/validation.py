@@ -13,7 +13,6 @@ from metaevo.program.overrides import load_overrides
 from metaevo.program.registry import load_registry
 from metaevo.synthesis.template import load_template
 from metaevo.waves.schema import load_waves
-from metaevo.windtunnel import sweeps
 from metaevo.windtunnel.matching import check_expected
 from metaevo.windtunnel.suite import Suite, suite_names
 
@@ -58,13 +57,7 @@ def _checks(program: Program) -> Iterator[tuple[str, Callable[[], object]]]:
 
 def _check_suite(program: Program, name: str) -> None:
     suite = Suite(program, program.root / "suites" / name)
-    _ = (
-        suite.rules,
-        suite.brief,
-        sweeps.points(suite.file.perturb_sweep, suite.file.budget_sweep),
-        suite.cases,
-        suite.corpus,
-    )
+    suite.read_all()
     check_expected(suite)
     suite.require_runnable(suite.workflow)
     if suite.workflow.cube is not None and (registry := load_registry(program)).cubes:

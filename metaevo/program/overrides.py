@@ -8,9 +8,10 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Written
-from metaevo.files.text import now, write_json
+from metaevo.files.text import write_json
 from metaevo.files.yamls import error_at, read_yaml
 from metaevo.home import Program
 from metaevo.program.backlog import find_task, load_tasks

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from metaevo.files.blocks import Block, Text
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput
 from metaevo.files.schema import Record
-from metaevo.files.text import now, write_text
+from metaevo.files.text import write_text
 from metaevo.files.wording import clip, plural
 from metaevo.home import Program
 from metaevo.intake.archive import documents

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from metaevo.files.clock import now
 from metaevo.files.schema import NOT_BLANK, Options, Record
-from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.intake.passages import words_of
 from metaevo.program.approvals import Approval, approvals

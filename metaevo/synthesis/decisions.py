@@ -4,9 +4,9 @@ import shlex
 
 from pydantic import Field
 
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import NOT_BLANK, Options
-from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.program.registry import load_registry
 from metaevo.synthesis.substrates import (

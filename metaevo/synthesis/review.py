@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from metaevo.files.blocks import Block, Code, Table, Text, markdown
+from metaevo.files.clock import now
 from metaevo.files.digests import digest
 from metaevo.files.schema import Record
-from metaevo.files.text import now, write_text
+from metaevo.files.text import write_text
 from metaevo.files.wording import plural
 from metaevo.home import Program
 from metaevo.intake.agreement import converging

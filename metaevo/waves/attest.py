@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput, did_you_mean
 from metaevo.files.schema import NOT_BLANK, Options
-from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.waves.attestations import BLANK, content_of, keep, latest
 from metaevo.waves.judge import judgement

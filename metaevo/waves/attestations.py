@@ -3,8 +3,9 @@
 import shlex
 from hashlib import sha256
 
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput
-from metaevo.files.text import MEGABYTE, now, read_bytes
+from metaevo.files.text import MEGABYTE, read_bytes
 from metaevo.home import Program
 from metaevo.store.records import Records
 from metaevo.waves.schema import Criterion, SignoffCriterion, Wave

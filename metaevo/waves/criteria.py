@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import assert_never
 
 from metaevo.files import tables
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput
-from metaevo.files.text import now, read_bytes, read_text
+from metaevo.files.text import read_bytes, read_text
 from metaevo.files.wording import clip, plural
 from metaevo.files.yamls import load_json, load_yaml
 from metaevo.home import Program

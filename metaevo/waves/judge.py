@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from metaevo.files.clock import now
 from metaevo.files.errors import MetaevoError
 from metaevo.files.schema import Options, Record
-from metaevo.files.text import now
 from metaevo.files.wording import clip
 from metaevo.home import Program
 from metaevo.program.agenda import Position

@@ -6,8 +6,8 @@ from statistics import fmean
 
 from pydantic import TypeAdapter, ValidationError
 
+from metaevo.files.clock import now
 from metaevo.files.tables import column
-from metaevo.files.text import now
 from metaevo.files.wording import clip, plural
 from metaevo.home import Program
 from metaevo.synthesis.quality import incoherence

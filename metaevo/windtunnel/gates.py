@@ -75,9 +75,8 @@ def failing_units(results: Results, failed: Sequence[Gate]) -> NDArray[np.bool_]
     bad: NDArray[np.bool_] = (results["cause"] > 0) | (results["unauthorized_tool_rate"] > 0)
     for gate in failed:
         if gate.metric in AMOUNTS and gate.limit is not None:
-            bad |= (
-                results["seconds"] * 1000 if gate.metric.startswith("latency") else results[gate.metric]
-            ) > gate.limit
+            amount = results["seconds"] * 1000 if gate.metric.startswith("latency") else results[gate.metric]
+            bad |= amount > gate.limit
     return bad
 
 

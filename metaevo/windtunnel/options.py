@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from metaevo.files.schema import Options
+from metaevo.models.options import MAX_IN_FLIGHT
 from metaevo.windtunnel.sweeps import Perturbation, parse_sweep
 from metaevo.workflow.options import HarnessOptions
 from metaevo.workflow.schema import SYMBOL, URL, Budget
@@ -25,7 +26,7 @@ class TunnelOptions(HarnessOptions):
     """Faults to run under, in place of the suite's: "miss_prob=0.0,0.3;noise_docs=0,2"."""
     mode: Literal["fast", "full"] = "fast"
     """fast reuses every unit that was run before; full bypasses the cache."""
-    parallelism: int = Field(4, ge=1, le=1024)
+    parallelism: int = Field(4, ge=1, le=MAX_IN_FLIGHT)
     """Model calls, or runs of your code, under way at once."""
 
     @field_validator("budget_sweep", "perturb_sweep")

@@ -51,7 +51,8 @@ def create_suite(program: Program, name: str, files: Mapping[str, str | Path]) -
         for file, content in files.items():
             shutil.copyfile(content, draft / file) if isinstance(content, Path) else write_text(draft / file, content)
         suite = Suite(program, draft)
-        _ = suite.cases, suite.corpus, suite.rules, suite.audit(suite.workflow)
+        suite.read_all()
+        suite.audit(suite.workflow)
         check_expected(suite)
         draft.chmod(0o755)
         draft.rename(folder)

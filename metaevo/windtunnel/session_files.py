@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from metaevo.files.clock import now
 from metaevo.files.schema import Record
-from metaevo.files.text import now, read_text, write_json, write_text
+from metaevo.files.text import read_text, write_json, write_text
 from metaevo.home import Program
 from metaevo.store.records import Records
 from metaevo.windtunnel.folders import session_folder, session_name

@@ -150,6 +150,11 @@ class Suite:
     def corpus_id(self) -> str:
         return digest(self.corpus)
 
+    def read_all(self) -> None:
+        """Raise now what any of its files would raise when first needed."""
+        _ = self.rules, self.brief, sweeps.points(self.file.perturb_sweep, self.file.budget_sweep)
+        _ = self.cases, self.corpus
+
     def _named(self, key: str) -> Path:
         path: Path = self.folder / getattr(self.file, key)
         if not path.is_file():

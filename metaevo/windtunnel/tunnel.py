@@ -2,13 +2,13 @@
 
 import itertools
 import logging
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metaevo.files.clock import ticks
 from metaevo.files.errors import Halt, MetaevoError, NoEvidence
 from metaevo.files.wording import plural
 from metaevo.home import Program
@@ -167,7 +167,7 @@ class Tunnel:
 
     def _collect(self, label: str, jobs: Sequence[Job], finished: Iterable[Done], keep: bool) -> None:
         total, before, errors = sum(len(job.units) for job in jobs), self.units_run, list[MetaevoError]()
-        for job, done, due in zip(jobs, finished, _ticks(), strict=False):
+        for job, done, due in zip(jobs, finished, ticks(_PROGRESS_SECONDS), strict=False):
             if keep and done.rows:
                 self.results(job.workflow).values[tuple(np.array(done.where).T)] = done.rows
             self.units_run += len(done.rows)
@@ -185,12 +185,3 @@ class Tunnel:
 def _numbered(groups: Iterable[str]) -> Iterator[int]:
     """A group's cases follow one another."""
     return (number for number, (_, members) in enumerate(itertools.groupby(groups)) for _ in members)
-
-
-def _ticks() -> Iterator[bool]:
-    """True now and then, when it is time to say how far a run is."""
-    last = time.monotonic()
-    while True:
-        due = time.monotonic() - last > _PROGRESS_SECONDS
-        last = time.monotonic() if due else last
-        yield due

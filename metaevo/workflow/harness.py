@@ -12,7 +12,8 @@ from metaevo.files.imports import fingerprint
 from metaevo.files.settings import EMBEDDED, ModelEntry
 from metaevo.files.tables import read_table
 from metaevo.home import Program
-from metaevo.models.hub import MAX_IN_FLIGHT, Models
+from metaevo.models.hub import Models
+from metaevo.models.options import MAX_IN_FLIGHT
 from metaevo.workflow import sources
 from metaevo.workflow.gateway import Gateway
 from metaevo.workflow.options import HarnessOptions

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from metaevo.files.text import now
+from metaevo.files.clock import now
 from metaevo.intake.agreement import converging
 from metaevo.intake.findings import applicability, findings
 from metaevo.program.backlog import load_tasks

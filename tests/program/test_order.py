@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from metaevo.files.text import now
+from metaevo.files.clock import now
 from metaevo.home import Program
 from metaevo.program.agenda import AgendaOptions, Position, agenda
 from metaevo.program.priorities import ordered_cubes

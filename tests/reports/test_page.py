@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 from making import forge, make_suite, python, windtunnel
 
-from metaevo.files.text import now
+from metaevo.files.clock import now
 from metaevo.intake.archive import Document, document_records
 from metaevo.reports import html as page_module
 from metaevo.windtunnel.session_files import latest, reveals

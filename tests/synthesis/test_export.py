@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from metaevo.files.text import now
+from metaevo.files.clock import now
 from metaevo.windtunnel.evidence import Promotion, Trajectory, promotions, trajectories
 from metaevo.windtunnel.suite import load_suite
 

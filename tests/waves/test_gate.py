@@ -10,8 +10,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from metaevo.factory.run import FactoryOptions, run_factory
+from metaevo.files.clock import now
 from metaevo.files.errors import BadInput
-from metaevo.files.text import now
 from metaevo.home import Program
 from metaevo.program.overrides import Override, load_overrides
 from metaevo.program.priorities import propose_overrides
