@@ -1,13 +1,18 @@
 import json
 import os
+import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from metaevo.cli import main
+from metaevo.files.settings import StoreSettings
 from metaevo.home import Program
+from metaevo.store.link import Link
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -71,3 +76,32 @@ def data():
     if not os.environ.get("METAEVO_DATA"):
         pytest.skip("METAEVO_DATA does not name the folder of public data sets (see docs/benchmarks.md)")
     return Path(os.environ["METAEVO_DATA"]).resolve()
+
+
+@dataclass
+class SupabaseProject:
+    url: str
+    key: str
+    anon: str
+    database: str
+
+    def sql(self, statements):
+        command = ["psql", self.database, "--no-psqlrc", "-qtA", "--set", "ON_ERROR_STOP=1"]
+        done = subprocess.run(command, input=statements, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+
+@pytest.fixture
+def supabase(monkeypatch):
+    """The test project, emptied, with its secret key in SUPABASE_KEY."""
+    given = [os.environ.get(f"METAEVO_TEST_SUPABASE_{name}") for name in ("URL", "KEY", "ANON", "DATABASE")]
+    if not all(given):
+        stop = pytest.fail if os.environ.get("METAEVO_REQUIRE_SUPABASE") == "1" else pytest.skip
+        stop("no test Supabase is running: start one with .ci/supabase")
+    project = SupabaseProject(*given)
+    monkeypatch.setenv("SUPABASE_KEY", project.key)
+    with FileLock(Path(tempfile.gettempdir()) / f"metaevo-supabase-{project.url.rpartition(':')[2]}.lock"):
+        project.sql("truncate metaevo_records")
+        Link(StoreSettings(url=project.url)).make_bucket()
+        yield project
