@@ -10,10 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from metaevo import api
-from metaevo.files.text import write_text
+from metaevo.evolution.suites.scaffold import json_lines
+from metaevo.formats.text import write_text
+from metaevo.models.client import Models
 from metaevo.models.embedded import DEFAULT_MAX_TOKENS, TOKENS_PER_BATCH, embedded_model
-from metaevo.models.hub import Models
-from metaevo.windtunnel.scaffold import json_lines
 
 CALLS, ROUNDS, TARGET = 256, 5, 0.85
 

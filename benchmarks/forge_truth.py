@@ -12,22 +12,22 @@ from statistics import fmean
 
 from benchmarks import truth
 from metaevo import api
-from metaevo.forge.result import ForgeResult
+from metaevo.evolution.forge.result import ForgeResult
+from metaevo.evolution.suites.suite import load_suite
+from metaevo.evolution.windtunnel.batches import Dispatch, Workload
+from metaevo.evolution.windtunnel.executor import UNITS, BatchResult
+from metaevo.evolution.windtunnel.units import Unit
 from metaevo.models.chat import estimate_tokens
-from metaevo.windtunnel.jobs import Dispatch, Work
-from metaevo.windtunnel.rig import UNITS, Done
-from metaevo.windtunnel.suite import load_suite
-from metaevo.windtunnel.units import Unit
 
 Figures = dict[str, float]
 NIGHTS = 30
 
 
-def directly(work: Work) -> None:
+def directly(work: Workload) -> None:
     """The windtunnel's expensive step, without the trip to a worker process. A test holds the two equal."""
     rig, finished = work.rig, []
     for job in work.jobs:
-        params, done, stored = job.workflow.nodes[0].params, Done(), {}
+        params, done, stored = job.workflow.nodes[0].params, BatchResult(), {}
         words = params.get("words", {}).get(str(params["variant"]))
         tokens = estimate_tokens("word " * words) + estimate_tokens("ok") if words else 0
         answer = partial(truth.run, **params | {"words": None})

@@ -30,8 +30,8 @@ from serving import Command, Served, run_id, serving, until
 
 from benchmarks import truth
 from metaevo.cli import main as metaevo
-from metaevo.files.text import write_text
-from metaevo.home import Program
+from metaevo.formats.text import write_text
+from metaevo.program import Program
 
 COMMANDS = {
     "forge": ["forge", "truth", "--rounds", "5", "--population", "2"],

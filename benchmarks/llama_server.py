@@ -10,12 +10,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from metaevo.files.text import write_json
-from metaevo.home import Program
-from metaevo.models.chat import Failure, Reply, Request
-from metaevo.models.hub import Models
-from metaevo.models.loop import wait
+from metaevo.core.event_loop import wait
+from metaevo.core.failures import Failure
+from metaevo.formats.text import write_json
+from metaevo.models.chat import Reply, Request
+from metaevo.models.client import Models
 from metaevo.models.options import ModelOptions
+from metaevo.program import Program
 
 
 class Mood(BaseModel):

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from metaevo.home import Program
-from metaevo.intake.ingest import IngestOptions, ingest
-from metaevo.models.embeddings import embed
+from metaevo.program import Program
+from metaevo.research.intake.ingest import IngestOptions, ingest
+from metaevo.retrieval.embeddings import embed
 
 FOLDS = 5
 EMBEDDED = {}

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from metaevo.files.text import write_text
+from metaevo.formats.text import write_text
 
 CALLS, LATENCY, IN_FLIGHT, TARGET = 2000, 0.25, 32, 0.9
 REPLY = {

@@ -31,15 +31,15 @@ from statistics import fmean, stdev
 
 from benchmarks import peers, truth
 from metaevo import api
-from metaevo.files.blocks import Heading, Table
-from metaevo.files.text import write_json, write_text
-from metaevo.forge.state import find_session
+from metaevo.evolution.forge.session import find_session
+from metaevo.evolution.suites.scaffold import json_lines
+from metaevo.evolution.suites.suite import load_suite
+from metaevo.evolution.windtunnel.options import TunnelOptions
+from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.workflow.schema import Workflow
+from metaevo.formats.blocks import Heading, Table
+from metaevo.formats.text import write_json, write_text
 from metaevo.reports.terminal import render
-from metaevo.windtunnel.options import TunnelOptions
-from metaevo.windtunnel.scaffold import json_lines
-from metaevo.windtunnel.suite import load_suite
-from metaevo.windtunnel.tunnel import Tunnel
-from metaevo.workflow.schema import Workflow
 
 POPULATION = 8
 GEPA = {
@@ -103,7 +103,7 @@ def measured(options: api.ImportOptions, candidates: Sequence[list[dict]], fault
     if not (root / "suites" / str(options.name)).exists():
         api.import_suite(api.Program(root), options)
     workflows = [Workflow.model_validate({"name": options.name, "nodes": nodes}) for nodes in candidates]
-    with Tunnel(api.Program(root), TunnelOptions(suite=str(options.name), perturb_sweep=faults)) as tunnel:
+    with Windtunnel(api.Program(root), TunnelOptions(suite=str(options.name), perturb_sweep=faults)) as tunnel:
         tunnel.admit(workflows)
         results = tunnel.measure(workflows, tunnel.everything, str(options.name))
     columns = [each.by_case(each["score"]).tolist() for each in results]

@@ -1,14 +1,14 @@
 """Accept a draft."""
 
-from metaevo.flows.runs import FailedWithResult, recorded
-from metaevo.home import Program
+from metaevo.orchestration.flow_runs import FailedWithResult, metaevo_flow
+from metaevo.program import Program
 from metaevo.reports.factory import approve_view
-from metaevo.synthesis.approval import ApproveOptions, ApproveResult, approve
+from metaevo.research.synthesis.approval import ApproveOptions, ApproveResult, approve
 from metaevo.tasks.artifacts import publish
 from metaevo.tasks.events import announce
 
 
-@recorded("approve", "approve cube {options.cube}")
+@metaevo_flow("approve", "approve cube {options.cube}")
 def approve_flow(program: str, options: ApproveOptions) -> ApproveResult:
     """Accept a draft that passes its checks. Its tasks enter the backlog."""
     result = approve(Program(program), options)

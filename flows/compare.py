@@ -1,15 +1,15 @@
 """The paired verdict on two workflows."""
 
-from metaevo.flows.runs import recorded
+from metaevo.evolution.windtunnel.compare import Comparison, compare
+from metaevo.evolution.windtunnel.options import CompareOptions
 from metaevo.flows.windtunnel import as_sub_flow
-from metaevo.home import Program
+from metaevo.orchestration.flow_runs import metaevo_flow
+from metaevo.program import Program
 from metaevo.reports.windtunnel import compare_view
 from metaevo.tasks.artifacts import publish
-from metaevo.windtunnel.compare import Comparison, compare
-from metaevo.windtunnel.options import CompareOptions
 
 
-@recorded("compare", "compare {options.suite}")
+@metaevo_flow("compare", "compare {options.suite}")
 def compare_flow(program: str, options: CompareOptions) -> Comparison:
     """Give the paired verdict on two workflow files."""
     result = compare(Program(program), options, as_sub_flow)

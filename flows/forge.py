@@ -2,27 +2,27 @@
 
 from collections.abc import Callable
 
-from metaevo.files.blocks import Text
-from metaevo.flows.runs import FailedWithResult, as_step, on_schedule, recorded
+from metaevo.evolution.forge.options import ForgeOptions
+from metaevo.evolution.forge.result import ForgeResult
+from metaevo.evolution.forge.session import Round
 from metaevo.flows.windtunnel import as_sub_flow
-from metaevo.forge.machine import forge
-from metaevo.forge.options import ForgeOptions
-from metaevo.forge.result import ForgeResult
-from metaevo.forge.state import Round
-from metaevo.home import Program
-from metaevo.overview.cycle import forge_all
-from metaevo.overview.options import RunOptions
+from metaevo.formats.blocks import Text
+from metaevo.operations.evolve import forge
+from metaevo.operations.options import RunOptions
+from metaevo.operations.run import forge_all
+from metaevo.orchestration.flow_runs import FailedWithResult, as_step, metaevo_flow, on_schedule
+from metaevo.program import Program
 from metaevo.reports.forge import forge_summary, forge_view, round_view
 from metaevo.reports.plots import forge_plots
-from metaevo.tasks.artifacts import Progress, publish
+from metaevo.tasks.artifacts import ProgressBar, publish
 from metaevo.tasks.events import announce
 
 
-@recorded("forge", "forge {options.suite}")
+@metaevo_flow("forge", "forge {options.suite}")
 def forge_flow(program: str, options: ForgeOptions) -> ForgeResult:
     """Evolve a suite's workflow, promoting only on held-out evidence."""
     opened, options = Program(program), options.model_copy(update={"scheduled": options.scheduled or on_schedule()})
-    progress = Progress(options.rounds, "Rounds played")
+    progress = ProgressBar(options.rounds, "Rounds played")
     result = forge(opened, options, as_sub_flow, lambda label, play: progress.after(_play(label, play)))
     if not result.exit_code:
         progress.finish()
@@ -33,7 +33,7 @@ def forge_flow(program: str, options: ForgeOptions) -> ForgeResult:
     return result
 
 
-@recorded("forge-all", "forge every suite")
+@metaevo_flow("forge-all", "forge every suite")
 def forge_all_flow(program: str, options: RunOptions) -> list[ForgeResult]:
     """Forge each suite in turn, under one cap. Models that cost money need `live` and `max_cost`."""
     results = forge_all(Program(program), options, as_step(forge_flow))
@@ -48,7 +48,7 @@ def fail_if_stopped(forged: list[ForgeResult], result: object) -> None:
 
 
 def _play(label: str, play: Callable[[], Round]) -> Round:
-    @recorded("round", "{label}")
+    @metaevo_flow("round", "{label}")
     def round_flow(label: str) -> Round:
         played = play()
         publish("round", [*round_view(played)] or [Text("There was nothing new to try.")])

@@ -2,20 +2,20 @@
 
 from prefect.runtime import flow_run
 
-from metaevo.files.errors import BadInput
-from metaevo.files.secrets import without_password
-from metaevo.files.wording import clip, plural
-from metaevo.flows.runs import FailedWithResult, recorded
-from metaevo.home import Program
-from metaevo.intake.confirm import ConfirmOptions, ConfirmResult, confirm
-from metaevo.intake.ingest import IngestOptions, IngestResult, ingest
+from metaevo.core.errors import BadInput
+from metaevo.core.secrets import without_password
+from metaevo.core.wording import clip, plural
+from metaevo.orchestration.flow_runs import FailedWithResult, metaevo_flow
+from metaevo.program import Program
 from metaevo.reports.research import confirm_view, ingest_view
+from metaevo.research.intake.confirm import ConfirmOptions, ConfirmResult, confirm
+from metaevo.research.intake.ingest import IngestOptions, IngestResult, ingest
 from metaevo.tasks.artifacts import publish
 from metaevo.tasks.events import announce
 from metaevo.tasks.ingest import embed_task, fetch_task
 
 
-@recorded("ingest", "ingest")
+@metaevo_flow("ingest", "ingest")
 def ingest_flow(program: str, options: IngestOptions) -> IngestResult:
     """Archive research, route it to cubes, and propose work from its findings."""
     return _ingest(program, options)
@@ -26,7 +26,7 @@ def _intake_name() -> str:
     return f"intake {clip(without_password(next(filter(None, given), '')), 50)}".strip()
 
 
-@recorded("intake", _intake_name)
+@metaevo_flow("intake", _intake_name)
 def intake_flow(
     program: str,
     text: str = "",
@@ -58,7 +58,7 @@ def intake_flow(
     return result
 
 
-@recorded("confirm", "confirm")
+@metaevo_flow("confirm", "confirm")
 def confirm_flow(program: str, options: ConfirmOptions) -> ConfirmResult:
     """File or refile documents. With none named, list those that wait."""
     result = confirm(Program(program), options)

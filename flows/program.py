@@ -5,18 +5,18 @@ from prefect import tags
 from metaevo.flows.factory import factory_flow
 from metaevo.flows.forge import fail_if_stopped, forge_flow
 from metaevo.flows.ingest import ingest_flow
-from metaevo.flows.runs import as_step, recorded
 from metaevo.flows.waves import waves_flow
-from metaevo.home import Program
-from metaevo.overview.cycle import RunResult, Steps, run
-from metaevo.overview.options import RunOptions
-from metaevo.reports.cycle import run_view
+from metaevo.operations.options import RunOptions
+from metaevo.operations.run import RunResult, Steps, run
+from metaevo.orchestration.flow_runs import as_step, metaevo_flow
+from metaevo.program import Program
 from metaevo.reports.plots import forge_plots
+from metaevo.reports.run import run_view
 from metaevo.tasks.artifacts import publish
 from metaevo.tasks.events import WHOLE_PROGRAM
 
 
-@recorded("program", "metaevo run")
+@metaevo_flow("program", "metaevo run")
 def program_flow(program: str, options: RunOptions) -> RunResult:
     """Ingest the inbox, forge each suite, judge the waves, try the factory."""
     steps = Steps(as_step(ingest_flow), as_step(forge_flow), as_step(waves_flow), as_step(factory_flow))

@@ -1,7 +1,7 @@
 """Judge the waves."""
 
-from metaevo.flows.runs import recorded
-from metaevo.home import Program
+from metaevo.orchestration.flow_runs import metaevo_flow
+from metaevo.program import Program
 from metaevo.reports.waves import all_steps_view
 from metaevo.tasks.artifacts import publish
 from metaevo.tasks.events import announce
@@ -9,7 +9,7 @@ from metaevo.waves.judge import WavesOptions, judge_waves
 from metaevo.waves.verdicts import WavesResult
 
 
-@recorded("waves", "wave check")
+@metaevo_flow("waves", "wave check")
 def waves_flow(program: str, options: WavesOptions) -> WavesResult:
     """Judge each wave's criteria from the evidence."""
     result = judge_waves(Program(program), options)

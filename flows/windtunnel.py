@@ -6,26 +6,26 @@ from contextvars import ContextVar
 
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from metaevo.files.errors import MetaevoError
-from metaevo.flows.cluster import on_cluster
-from metaevo.flows.runs import recorded
-from metaevo.home import Program
-from metaevo.models.loop import wait
+from metaevo.core.errors import MetaevoError
+from metaevo.core.event_loop import wait
+from metaevo.evolution.windtunnel.batches import Workload
+from metaevo.evolution.windtunnel.evaluate import windtunnel
+from metaevo.evolution.windtunnel.executor import BatchResult
+from metaevo.evolution.windtunnel.options import WindtunnelOptions
+from metaevo.evolution.windtunnel.report import WindTunnelReport
+from metaevo.orchestration.dask_cluster import on_cluster
+from metaevo.orchestration.flow_runs import metaevo_flow
+from metaevo.program import Program
 from metaevo.reports.plots import windtunnel_plots
 from metaevo.reports.windtunnel import windtunnel_view
-from metaevo.tasks.artifacts import Progress, publish
+from metaevo.tasks.artifacts import ProgressBar, publish
 from metaevo.tasks.windtunnel import batch_task
-from metaevo.windtunnel.evaluate import windtunnel
-from metaevo.windtunnel.jobs import Work
-from metaevo.windtunnel.options import WindtunnelOptions
-from metaevo.windtunnel.report import WindTunnelReport
-from metaevo.windtunnel.rig import Done
 
-_work: ContextVar[Work] = ContextVar("work")
+_work: ContextVar[Workload] = ContextVar("work")
 """Neither a parameter nor in a closure: Prefect stores the one, and sends both to Dask with every task."""
 
 
-@recorded("evaluate", "windtunnel {options.suite}")
+@metaevo_flow("evaluate", "windtunnel {options.suite}")
 def windtunnel_flow(program: str, options: WindtunnelOptions) -> WindTunnelReport:
     """Run a suite's workflow on every case, under its faults."""
     report = windtunnel(Program(program), options, as_sub_flow)
@@ -33,12 +33,12 @@ def windtunnel_flow(program: str, options: WindtunnelOptions) -> WindTunnelRepor
     return report
 
 
-@recorded("windtunnel", "{label}")
+@metaevo_flow("windtunnel", "{label}")
 def _measure_flow(label: str, units: int) -> None:
     _measure()
 
 
-def as_sub_flow(work: Work) -> None:
+def as_sub_flow(work: Workload) -> None:
     """One sub-flow, with a task for each batch."""
     token = _work.set(work)
     try:
@@ -50,15 +50,15 @@ def as_sub_flow(work: Work) -> None:
 def _measure() -> None:
     work = _work.get()
     cluster = work.rig.program.settings.dask
-    progress = Progress(len(work.jobs), "Batches finished")
+    progress = ProgressBar(len(work.jobs), "Batches finished")
     with on_cluster(cluster, work.jobs) if cluster else _in_threads(work) as finished:
         work.collect(map(progress.after, finished))
     progress.finish()
 
 
 @contextmanager
-def _in_threads(work: Work) -> Iterator[Iterator[Done]]:
-    with ThreadPoolTaskRunner[Done](max_workers=work.lanes) as runner:
+def _in_threads(work: Workload) -> Iterator[Iterator[BatchResult]]:
+    with ThreadPoolTaskRunner[BatchResult](max_workers=work.lanes) as runner:
         futures = [runner.submit(batch_task, {"job": job}) for job in work.jobs]
         try:
             yield (future.result() for future in futures)

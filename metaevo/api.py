@@ -8,38 +8,38 @@ with api.Champion(program, api.ChampionOptions(suite="rag_windtunnel_v1")) as ch
     print(champion.run("What does the Seedling plan cost?").output)
 """
 
-from metaevo.advisor.advice import advise
-from metaevo.advisor.applying import apply_champion, apply_proposals, pending
-from metaevo.advisor.author import author
-from metaevo.advisor.corrections import correct
-from metaevo.advisor.options import AdviseOptions, AuthorOptions, ChampionOptions, TryOptions
-from metaevo.advisor.runs import Champion, inspect_run, try_input
+from metaevo.core.errors import BadInput, MetaevoError, NoEvidence
+from metaevo.evolution.advisor.apply import apply_champion, apply_proposals, pending
+from metaevo.evolution.advisor.author import author
+from metaevo.evolution.advisor.corrections import correct
+from metaevo.evolution.advisor.options import AdviseOptions, AuthorOptions, ChampionOptions, TryOptions
+from metaevo.evolution.advisor.real_runs import Champion, inspect_run, try_input
+from metaevo.evolution.forge.audit_and_generate import audit_suite
+from metaevo.evolution.forge.briefing import Briefing, Proposer
+from metaevo.evolution.forge.champion import rollback
+from metaevo.evolution.forge.health import health
+from metaevo.evolution.forge.options import ForgeOptions, GenerateOptions, HealthOptions
+from metaevo.evolution.suites.importer import import_suite
+from metaevo.evolution.suites.options import ImportOptions
+from metaevo.evolution.windtunnel.compare import compare
+from metaevo.evolution.windtunnel.evaluate import windtunnel
+from metaevo.evolution.windtunnel.options import CompareOptions, ReplayOptions, WindtunnelOptions
+from metaevo.evolution.windtunnel.replay import replay
+from metaevo.evolution.workflow.patches import AddNode, Patch, SetParam, SetPolicy
 from metaevo.factory.run import FactoryOptions, run_factory
-from metaevo.files.errors import BadInput, MetaevoError, NoEvidence
-from metaevo.forge.briefing import Briefing, Proposer
-from metaevo.forge.health import health
-from metaevo.forge.inspection import audit_suite, generate
-from metaevo.forge.machine import forge
-from metaevo.forge.options import ForgeOptions, GenerateOptions, HealthOptions
-from metaevo.forge.standing import rollback
-from metaevo.home import Program
-from metaevo.intake.confirm import ConfirmOptions, confirm
-from metaevo.intake.ingest import IngestOptions, ingest
-from metaevo.intake.search import search
-from metaevo.overview.cycle import run
-from metaevo.overview.glance import status
-from metaevo.overview.options import RunOptions
-from metaevo.overview.start import init
-from metaevo.overview.validation import validate
-from metaevo.synthesis.approval import ApproveOptions, approve
+from metaevo.operations.evolve import advise, forge, generate
+from metaevo.operations.init import init
+from metaevo.operations.options import RunOptions
+from metaevo.operations.run import run
+from metaevo.operations.status import status
+from metaevo.operations.validate import validate
+from metaevo.program import Program
+from metaevo.research.intake.confirm import ConfirmOptions, confirm
+from metaevo.research.intake.ingest import IngestOptions, ingest
+from metaevo.research.intake.search import search
+from metaevo.research.synthesis.approval import ApproveOptions, approve
 from metaevo.waves.judge import WavesOptions, judge_waves
 from metaevo.waves.scheduled import ExportOptions, SynthesisOptions, export, synthesize
-from metaevo.windtunnel.compare import compare
-from metaevo.windtunnel.evaluate import windtunnel
-from metaevo.windtunnel.importer import import_suite
-from metaevo.windtunnel.options import CompareOptions, ImportOptions, ReplayOptions, WindtunnelOptions
-from metaevo.windtunnel.replay import replay
-from metaevo.workflow.patches import AddNode, Patch, SetParam, SetPolicy
 
 __all__ = [
     "AddNode", "AdviseOptions", "ApproveOptions", "AuthorOptions", "BadInput", "Briefing", "Champion",

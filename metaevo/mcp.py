@@ -12,17 +12,17 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import ValidationError
 
 from metaevo import api
-from metaevo.advisor.applying import Pending
-from metaevo.advisor.author import Authored
-from metaevo.advisor.proposals import Advice
-from metaevo.advisor.runs import RealRun
-from metaevo.forge.options import PatchMode
-from metaevo.forge.result import ForgeResult
-from metaevo.intake.ingest import IngestResult
-from metaevo.overview.glance import Status
-from metaevo.overview.validation import Validation
-from metaevo.windtunnel.report import WindTunnelReport
-from metaevo.windtunnel.suite import load_suite
+from metaevo.evolution.advisor.apply import Pending
+from metaevo.evolution.advisor.author import Authored
+from metaevo.evolution.advisor.proposals import Advice
+from metaevo.evolution.advisor.real_runs import RealRun
+from metaevo.evolution.forge.options import PatchMode
+from metaevo.evolution.forge.result import ForgeResult
+from metaevo.evolution.suites.suite import load_suite
+from metaevo.evolution.windtunnel.report import WindTunnelReport
+from metaevo.operations.status import Status
+from metaevo.operations.validate import Validation
+from metaevo.research.intake.ingest import IngestResult
 
 T = TypeVar("T")
 _INSTRUCTIONS = (
@@ -31,7 +31,7 @@ _INSTRUCTIONS = (
 )
 
 
-class _Progress(logging.Handler):
+class _ProgressToClient(logging.Handler):
     """Passes the engine's progress lines on to the client."""
 
     def __init__(self, context: Context) -> None:
@@ -50,7 +50,7 @@ class Tools:
         self._root, self._turn = root, asyncio.Lock()
 
     async def _call(self, context: Context, operation: Callable[[api.Program], T]) -> T:
-        log, progress = logging.getLogger("metaevo"), _Progress(context)
+        log, progress = logging.getLogger("metaevo"), _ProgressToClient(context)
         async with self._turn:
             log.addHandler(progress)
             try:

@@ -7,8 +7,8 @@ from uuid import UUID
 
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 
-from metaevo.files.blocks import Block, markdown
-from metaevo.files.clock import ticks
+from metaevo.core.clock import interval_timer
+from metaevo.formats.blocks import Block, markdown
 
 Item = TypeVar("Item")
 _PROGRESS_SECONDS = 2
@@ -19,11 +19,11 @@ def publish(key: str, blocks: Iterable[Block]) -> None:
     create_markdown_artifact(markdown(blocks), key=re.sub("[^a-z0-9]+", "-", key.lower()).strip("-"))
 
 
-class Progress:
+class ProgressBar:
     """A bar in the current run. It moves at most every few seconds, and at the end."""
 
     def __init__(self, total: int, description: str) -> None:
-        self._total, self._done, self._due = total, 0, ticks(_PROGRESS_SECONDS)
+        self._total, self._done, self._due = total, 0, interval_timer(_PROGRESS_SECONDS)
         self._bar = cast(UUID, create_progress_artifact(0, description=description)) if total > 1 else None
 
     def after(self, item: Item) -> Item:

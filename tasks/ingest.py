@@ -6,10 +6,10 @@ from typing import Any
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from metaevo.files.errors import NoEvidence
-from metaevo.intake.fetch import Page, fetch
-from metaevo.intake.vectors import Matrix
-from metaevo.models.embeddings import embed
+from metaevo.core.errors import NoEvidence
+from metaevo.research.intake.urls import Download, fetch
+from metaevo.research.intake.vectors import Matrix
+from metaevo.retrieval.embeddings import embed
 
 
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
@@ -17,7 +17,7 @@ def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
 
 
 @task(name="fetch", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[1, 5], retry_condition_fn=_may_pass)
-def fetch_task(url: str, allow_private: bool) -> Page:
+def fetch_task(url: str, allow_private: bool) -> Download:
     return fetch(url, allow_private)
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
+from metaevo.core.event_loop import wait
 from metaevo.models.chat import Request
-from metaevo.models.loop import wait
 
 
 def request(prompt, **fields):

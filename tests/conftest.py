@@ -10,9 +10,9 @@ from filelock import FileLock
 from hypothesis import settings
 
 from metaevo.cli import main
-from metaevo.files.settings import StoreSettings
-from metaevo.home import Program
-from metaevo.store.link import Link
+from metaevo.core.settings import StoreSettings
+from metaevo.program import Program
+from metaevo.store.supabase_client import SupabaseClient
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -103,5 +103,5 @@ def supabase(monkeypatch):
     monkeypatch.setenv("SUPABASE_KEY", project.key)
     with FileLock(Path(tempfile.gettempdir()) / f"metaevo-supabase-{project.url.rpartition(':')[2]}.lock"):
         project.sql("truncate metaevo_records")
-        Link(StoreSettings(url=project.url)).make_bucket()
+        SupabaseClient(StoreSettings(url=project.url)).make_bucket()
         yield project

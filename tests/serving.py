@@ -109,7 +109,9 @@ class Served:
 
     def server(self):
         children = psutil.Process(self.command.pid).children()
-        return next(each for each in children if not gone(each) and "metaevo.flows.server_main" in each.cmdline())
+        return next(
+            each for each in children if not gone(each) and "metaevo.orchestration.server_main" in each.cmdline()
+        )
 
 
 @contextmanager

@@ -13,12 +13,12 @@ from pydantic import ValidationError
 
 from metaevo.cli.app import stdout
 from metaevo.cli.commands import app
-from metaevo.files.errors import BadInput, MetaevoError
-from metaevo.files.schema import explain
+from metaevo.core.base_models import explain_error
+from metaevo.core.errors import BadInput, MetaevoError
 from metaevo.reports.terminal import printable
 
 
-class _Progress(logging.Handler):
+class _ProgressToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         print(printable(prefix + record.getMessage()), file=sys.stderr)
@@ -33,8 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log = logging.getLogger("metaevo")
     log.setLevel(logging.INFO)
     log.propagate = False
-    if not any(isinstance(handler, _Progress) for handler in log.handlers):
-        log.addHandler(_Progress())
+    if not any(isinstance(handler, _ProgressToStderr) for handler in log.handlers):
+        log.addHandler(_ProgressToStderr())
     try:
         return _dispatch(arguments)
     except MetaevoError as error:
@@ -55,7 +55,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         if isinstance(cause := error.__cause__ or error.__context__, ValidationError):
-            place, message = explain(cause)
+            place, message = explain_error(cause)
             name = str(place[0]) if place else ""
             raise BadInput(message.replace(name, f"--{name.replace('_', '-')}", 1) if name else message) from None
         raise BadInput(str(error)) from None

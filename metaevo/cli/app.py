@@ -11,8 +11,8 @@ from typing import Annotated, TextIO, TypeVar
 from cyclopts import Parameter
 from pydantic import BaseModel
 
-from metaevo.files.blocks import Block
-from metaevo.home import Program
+from metaevo.formats.blocks import Block
+from metaevo.program import Program
 from metaevo.reports.terminal import render
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -55,7 +55,7 @@ class FlowCommon(Common):
             if ui_port is not None:
                 logging.getLogger(__name__).warning("The dashboard is Prefect's UI, so --no-prefect leaves it out")
             return operation(program, options)
-        from metaevo.flows.launch import launch
+        from metaevo.orchestration.launch import launch
 
         result: Result = launch(flow, program, options, ui_port)
         return result

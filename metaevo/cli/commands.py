@@ -52,7 +52,7 @@ COMMANDS = {
         "waves:export": "Write SFT rows from approved cubes and champions' good trajectories.",
     },
     "Team": {
-        "team:serve": "Run the Prefect server, its UI and the schedules, until Ctrl-C.",
+        "serve:serve": "Run the Prefect server, its UI and the schedules, until Ctrl-C.",
         "store:store": "Set up a shared Supabase store, or copy records into or out of it.",
     },
 }

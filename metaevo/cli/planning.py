@@ -6,11 +6,12 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from metaevo.cli.app import FLAT, Common
-from metaevo.program import priorities
-from metaevo.program.agenda import UNGATED, AgendaOptions, View, agenda
-from metaevo.program.backlog import export_tasks, import_tasks, set_state
-from metaevo.program.registry import add_cube, current_registry, render_registry
+from metaevo.operations.backlog import list_backlog
 from metaevo.reports import planning as views
+from metaevo.research.planning import priorities
+from metaevo.research.planning.agenda import AgendaOptions, View
+from metaevo.research.planning.backlog import export_tasks, import_tasks, set_state
+from metaevo.research.planning.registry import add_cube, current_registry, render_registry
 
 backlog = App(name="backlog")
 priority = App(name="priority")
@@ -24,12 +25,7 @@ def show_backlog(
     options: Annotated[AgendaOptions | None, FLAT] = None,
     common: Common = Common(),
 ) -> None:
-    program, position = common.open(), UNGATED
-    if view == "next":
-        from metaevo.waves.judge import current_wave
-
-        position = current_wave(program)
-    common.show(agenda(program, view, options or AgendaOptions(), position), views.agenda_view)
+    common.show(list_backlog(common.open(), view, options or AgendaOptions()), views.agenda_view)
 
 
 @backlog.command(name="import")
@@ -119,8 +115,8 @@ def collapse_(
     common: Common = Common(),
 ) -> None:
     """Cluster loose candidates into proposed mega-cubes of 3 to 8."""
-    from metaevo.intake.collapse import CollapseOptions, collapse
     from metaevo.reports.research import collapse_view
+    from metaevo.research.intake.collapse import CollapseOptions, collapse
 
     common.show(collapse(common.open(), CollapseOptions(candidates=file, write=write)), collapse_view)
 

@@ -5,15 +5,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from metaevo.advisor.options import AdviseOptions, AuthorOptions, ChampionOptions, TryOptions
 from metaevo.cli.app import FLAT, Common, stdout
 from metaevo.cli.suites import SessionName, SuiteName
+from metaevo.evolution.advisor.options import AdviseOptions, AuthorOptions, ChampionOptions, TryOptions
 
 RunId = Annotated[str, Parameter(help="The run's id, or its first letters.")]
 
 
 def author(options: Annotated[AuthorOptions, FLAT], *, common: Common = Common()) -> None:
-    from metaevo.advisor.author import author
+    from metaevo.evolution.advisor.author import author
     from metaevo.reports.advisor import authored_view
 
     common.show(author(common.open(), options), authored_view)
@@ -27,7 +27,7 @@ def try_(
     ],
     common: Common = Common(),
 ) -> int:
-    from metaevo.advisor.runs import try_input
+    from metaevo.evolution.advisor.real_runs import try_input
     from metaevo.reports.advisor import try_view
 
     run = try_input(common.open(), TryOptions(**dict(options), input=input))
@@ -36,7 +36,7 @@ def try_(
 
 
 def inspect(run: RunId = "", *, common: Common = Common()) -> None:
-    from metaevo.advisor.runs import inspect_run, recent_runs
+    from metaevo.evolution.advisor.real_runs import inspect_run, recent_runs
     from metaevo.reports.advisor import inspect_view, runs_view
 
     if run:
@@ -52,21 +52,21 @@ def correct(
     add_case: Annotated[bool, Parameter(help="Add it to the suite's search side too.")] = False,
     common: Common = Common(),
 ) -> None:
-    from metaevo.advisor.corrections import correct
+    from metaevo.evolution.advisor.corrections import correct
     from metaevo.reports.advisor import corrected_view
 
     common.show(correct(common.open(), run, answer, add_case), corrected_view)
 
 
 def advise(options: Annotated[AdviseOptions, FLAT], *, common: Common = Common()) -> None:
-    from metaevo.advisor.advice import advise
+    from metaevo.operations.evolve import advise
     from metaevo.reports.advisor import advice_view
 
     common.show(advise(common.open(), options), advice_view)
 
 
 def diff(suite: SuiteName, *, session: SessionName = None, common: Common = Common()) -> None:
-    from metaevo.advisor.applying import pending
+    from metaevo.evolution.advisor.apply import pending
     from metaevo.reports.advisor import pending_view
 
     common.show(pending(common.open(), suite, session), pending_view)
@@ -80,7 +80,7 @@ def apply(
     session: SessionName = None,
     common: Common = Common(),
 ) -> None:
-    from metaevo.advisor.applying import apply_champion, apply_proposals
+    from metaevo.evolution.advisor.apply import apply_champion, apply_proposals
     from metaevo.reports.advisor import applied_view
 
     program, ids = common.open(), [name for each in proposal or [] for name in each.split(",")]
@@ -89,7 +89,7 @@ def apply(
 
 
 def schemas(*, common: Common = Common()) -> None:
-    from metaevo.overview.schemas import write_schemas
+    from metaevo.operations.json_schemas import write_schemas
     from metaevo.reports.advisor import schemas_view
 
     common.show(write_schemas(common.open()), schemas_view)

@@ -6,12 +6,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from metaevo.cli.app import FLAT, Common, FlowCommon
-from metaevo.intake import confirm as confirming
-from metaevo.intake import ingest as ingesting
-from metaevo.intake import search as searching
-from metaevo.intake.shelf import open_document, shelf
-from metaevo.intake.sources import is_url
 from metaevo.reports import research as views
+from metaevo.research.intake import confirm as confirming
+from metaevo.research.intake import ingest as ingesting
+from metaevo.research.intake import search as searching
+from metaevo.research.intake.archive_listing import list_archive, open_document
+from metaevo.research.intake.sources import is_url
 
 
 class _Ingest(ingesting.IngestOptions):
@@ -58,6 +58,6 @@ def archive(
     common: Common = Common(),
 ) -> None:
     if document is None and original is None:
-        common.show(shelf(common.open()), views.shelf_view)
+        common.show(list_archive(common.open()), views.archive_view)
     else:
-        common.show(open_document(common.open(), document or "", original), views.opened_view)
+        common.show(open_document(common.open(), document or "", original), views.document_view)

@@ -5,7 +5,8 @@ from typing import Annotated
 from cyclopts import App
 
 from metaevo.cli.app import FLAT, Common
-from metaevo.overview.stores import CopyOptions, SetupOptions, copy_store, setup_store
+from metaevo.operations.store_copy import CopyOptions, copy_store
+from metaevo.operations.store_setup import SetupOptions, setup_store
 from metaevo.reports.store import copy_view, setup_view
 
 store = App(name="store")

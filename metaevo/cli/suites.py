@@ -5,8 +5,9 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from metaevo.cli.app import FLAT, Common, FlowCommon
-from metaevo.forge.options import ForgeOptions, GenerateOptions, HealthOptions
-from metaevo.windtunnel.options import CompareOptions, ImportOptions, ReplayOptions, WindtunnelOptions
+from metaevo.evolution.forge.options import ForgeOptions, GenerateOptions, HealthOptions
+from metaevo.evolution.suites.options import ImportOptions
+from metaevo.evolution.windtunnel.options import CompareOptions, ReplayOptions, WindtunnelOptions
 
 suite = App(name="suite")
 SuiteName = Annotated[str, Parameter(help="The suite's name or folder.")]
@@ -17,8 +18,8 @@ Check = Annotated[bool, Parameter(help="Exit with 1 when a HARD gate is unmet.")
 @suite.command(name="import")
 def import_(options: Annotated[ImportOptions, FLAT], *, common: Common = Common()) -> None:
     """Make a suite from a table or a SQuAD-format file."""
+    from metaevo.evolution.suites.importer import import_suite
     from metaevo.reports.windtunnel import imported_view
-    from metaevo.windtunnel.importer import import_suite
 
     common.show(import_suite(common.open(), options), imported_view)
 
@@ -29,7 +30,7 @@ def audit(
     harness_call_llm: Annotated[str | None, Parameter(help="A model that stands in for the workflow's.")] = None,
     common: Common = Common(),
 ) -> int:
-    from metaevo.forge.inspection import audit_suite
+    from metaevo.evolution.forge.audit_and_generate import audit_suite
     from metaevo.reports.forge import audit_view
 
     result = audit_suite(common.open(), suite, harness_call_llm)
@@ -40,8 +41,8 @@ def audit(
 def windtunnel(
     options: Annotated[WindtunnelOptions, FLAT], *, check: Check = False, common: FlowCommon = FlowCommon()
 ) -> int:
+    from metaevo.evolution.windtunnel import evaluate
     from metaevo.reports.windtunnel import windtunnel_view
-    from metaevo.windtunnel import evaluate
 
     report = _with_suite(common, options.suite).run("windtunnel", evaluate.windtunnel, options)
     common.show(report, windtunnel_view)
@@ -55,24 +56,24 @@ def forge(
     dashboard_port: Annotated[int | None, Parameter(help="Serve the Prefect UI on this port during the run.")] = None,
     common: FlowCommon = FlowCommon(),
 ) -> int:
-    from metaevo.forge import machine
+    from metaevo.operations import evolve
     from metaevo.reports.forge import forge_view
 
-    result = _with_suite(common, options.suite).run("forge", machine.forge, options, dashboard_port)
+    result = _with_suite(common, options.suite).run("forge", evolve.forge, options, dashboard_port)
     common.show(result, forge_view)
     return result.exit_code or int(check and not result.packaged)
 
 
 def generate(options: Annotated[GenerateOptions, FLAT], *, common: Common = Common()) -> None:
-    from metaevo.forge import inspection
+    from metaevo.operations import evolve
     from metaevo.reports.forge import candidates_view
 
-    common.show(inspection.generate(common.open(), options), candidates_view)
+    common.show(evolve.generate(common.open(), options), candidates_view)
 
 
 def compare(options: Annotated[CompareOptions, FLAT], *, common: FlowCommon = FlowCommon()) -> None:
+    from metaevo.evolution.windtunnel.compare import compare
     from metaevo.reports.windtunnel import compare_view
-    from metaevo.windtunnel.compare import compare
 
     common.show(_with_suite(common, options.suite).run("compare", compare, options), compare_view)
 
@@ -83,8 +84,8 @@ def replay(
     check: Annotated[bool, Parameter(help="Exit with 1 when a case still fails.")] = False,
     common: Common = Common(),
 ) -> int:
+    from metaevo.evolution.windtunnel.replay import replay
     from metaevo.reports.windtunnel import replay_view
-    from metaevo.windtunnel.replay import replay
 
     result = replay(common.open(), options)
     common.show(result, replay_view)
@@ -92,14 +93,14 @@ def replay(
 
 
 def health(options: Annotated[HealthOptions, FLAT], *, common: Common = Common()) -> None:
-    from metaevo.forge.health import health
+    from metaevo.evolution.forge.health import health
     from metaevo.reports.forge import health_view
 
     common.show(health(common.open(), options), health_view)
 
 
 def rollback(suite: SuiteName, *, session: SessionName = None, common: Common = Common()) -> None:
-    from metaevo.forge.standing import rollback
+    from metaevo.evolution.forge.champion import rollback
     from metaevo.reports.forge import rollback_view
 
     common.show(rollback(common.open(), suite, session), rollback_view)
@@ -107,7 +108,7 @@ def rollback(suite: SuiteName, *, session: SessionName = None, common: Common = 
 
 def _with_suite(common: FlowCommon, name: str) -> FlowCommon:
     """A mistyped name is refused now, and not after Prefect has started."""
-    from metaevo.windtunnel.suite import load_suite
+    from metaevo.evolution.suites.suite import load_suite
 
     load_suite(common.open(), name)
     return common

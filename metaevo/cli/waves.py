@@ -6,15 +6,15 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from metaevo.cli.app import FLAT, Common, FlowCommon
+from metaevo.core.base_models import Record
+from metaevo.core.errors import display_path
 from metaevo.factory.run import FactoryOptions, run_factory
-from metaevo.files.blocks import Text
-from metaevo.files.errors import shown
-from metaevo.files.schema import Record
+from metaevo.formats.blocks import Text
 from metaevo.reports import factory as factory_views
 from metaevo.reports import waves as views
-from metaevo.synthesis import approval, decisions
-from metaevo.synthesis.template import write_template
-from metaevo.waves import attest, scheduled
+from metaevo.research.synthesis import approval, decisions
+from metaevo.research.synthesis.template import write_template
+from metaevo.waves import scheduled, signoff_and_waive
 from metaevo.waves.judge import WavesOptions, judge_waves
 
 synthesis = App(name="synthesis")
@@ -37,12 +37,12 @@ def waves(
     return int(options.check and not result.passed)
 
 
-def signoff(options: Annotated[attest.SignoffOptions, FLAT], *, common: Common = Common()) -> None:
-    common.show(attest.signoff(common.open(), options), views.attestation_view)
+def signoff(options: Annotated[signoff_and_waive.SignoffOptions, FLAT], *, common: Common = Common()) -> None:
+    common.show(signoff_and_waive.signoff(common.open(), options), views.attestation_view)
 
 
-def waive(options: Annotated[attest.WaiveOptions, FLAT], *, common: Common = Common()) -> None:
-    common.show(attest.waive(common.open(), options), views.attestation_view)
+def waive(options: Annotated[signoff_and_waive.WaiveOptions, FLAT], *, common: Common = Common()) -> None:
+    common.show(signoff_and_waive.waive(common.open(), options), views.attestation_view)
 
 
 @synthesis.default
@@ -69,7 +69,7 @@ def consume(options: Annotated[decisions.ConsumeOptions, FLAT], *, common: Commo
 @synthesis.command
 def template(*, common: Common = Common()) -> None:
     """Write a plain registry/cross-synthesis-template.md."""
-    common.show(_Wrote(file=shown(write_template(common.open()))), lambda wrote: [Text(f"Wrote {wrote.file}")])
+    common.show(_Wrote(file=display_path(write_template(common.open()))), lambda wrote: [Text(f"Wrote {wrote.file}")])
 
 
 def factory(*, options: Annotated[FactoryOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()) -> None:

@@ -4,15 +4,15 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from metaevo.core.wording import clip, plural
 from metaevo.factory.evidence import Evidence, Statement, Theme
 from metaevo.factory.pages import LETTERS, cited, front_matter, page, task_line
-from metaevo.files.blocks import Table, escape, markdown
-from metaevo.files.wording import clip, plural
-from metaevo.intake.findings import TESTS
-from metaevo.intake.passages import sentences
-from metaevo.synthesis.drafts import COMPOUND, PATHS, RESEARCH, cite
-from metaevo.synthesis.proposals import stance
-from metaevo.synthesis.substrates import touched
+from metaevo.formats.blocks import Table, escape, markdown
+from metaevo.research.intake.findings import TESTS
+from metaevo.research.intake.passages import sentences
+from metaevo.research.synthesis.drafts import COMPOUND, PATHS, RESEARCH, cite
+from metaevo.research.synthesis.proposals import stance
+from metaevo.research.synthesis.substrates import touched
 
 LABEL = "Extractive dossier: quoted from the archive and arranged by rule. No language model wrote or weighed it."
 SHOWN = 12

@@ -4,21 +4,22 @@ import itertools
 import re
 from typing import TYPE_CHECKING
 
-from metaevo.files.schema import Record
-from metaevo.files.wording import plural
-from metaevo.home import Program
-from metaevo.intake.agreement import SAME_FINDING
-from metaevo.intake.archive import Document, Passage, cut, texts_of
-from metaevo.intake.findings import Finding, applicability, findings
-from metaevo.intake.passages import sentences, words_of
-from metaevo.intake.search import search
-from metaevo.program.registry import Cube
-from metaevo.synthesis.drafts import PATHS
-from metaevo.synthesis.proposals import SAME_SUBJECT, stance
-from metaevo.synthesis.substrates import Ownership, Substrate, load_substrates, owners
+from metaevo.core.base_models import Record
+from metaevo.core.wording import plural
+from metaevo.program import Program
+from metaevo.research.intake.agreement import SAME_FINDING
+from metaevo.research.intake.archive import Document, passages_of, texts_of
+from metaevo.research.intake.findings import Finding, applicability, findings
+from metaevo.research.intake.passages import sentences, words_of
+from metaevo.research.intake.search import search
+from metaevo.research.planning.registry import Cube
+from metaevo.research.synthesis.drafts import PATHS
+from metaevo.research.synthesis.proposals import SAME_SUBJECT, stance
+from metaevo.research.synthesis.substrates import Ownership, Substrate, load_substrates, owners
+from metaevo.retrieval.passages import ArchivePassage
 
 if TYPE_CHECKING:
-    from metaevo.intake.vectors import Matrix
+    from metaevo.research.intake.vectors import Matrix
 
 MIN_DOCUMENTS = 2
 MIN_STATEMENTS = 2 * len(PATHS)
@@ -34,7 +35,7 @@ _PRONOUN = re.compile(r"(?:it|they)\b", re.IGNORECASE)
 _TESTING = re.compile(r"\b(?:test|measure|compare|report|count|check|benchmark|audit|look for)\b", re.IGNORECASE)
 
 
-class Thin(Exception):
+class TooLittleResearch(Exception):
     """The cube has too little research for a draft that is not filler."""
 
 
@@ -88,9 +89,9 @@ class Theme(Record):
 class Evidence(Record):
     cube: Cube
     sources: list[Document]
-    passages: list[Passage]
+    passages: list[ArchivePassage]
     """Those of the themes come first."""
-    elsewhere: list[Passage]
+    elsewhere: list[ArchivePassage]
     """Passages of other cubes' research that bear on the key question."""
     statements: list[Statement]
     themes: list[Theme]
@@ -100,8 +101,8 @@ class Evidence(Record):
 
 def gather(program: Program, cube: Cube, sources: list[Document]) -> Evidence:
     if len(sources) < MIN_DOCUMENTS:
-        raise Thin(f"{plural(len(sources), 'document')} filed, and a draft needs {MIN_DOCUMENTS}")
-    from metaevo.intake.vectors import Vectors
+        raise TooLittleResearch(f"{plural(len(sources), 'document')} filed, and a draft needs {MIN_DOCUMENTS}")
+    from metaevo.research.intake.vectors import Vectors
 
     drawn, question = findings(program, cube.id), f"{cube.name}. {cube.question or cube.scope}"
     passages = _passages(program, cube, question, sources, drawn)
@@ -111,10 +112,10 @@ def gather(program: Program, cube: Cube, sources: list[Document]) -> Evidence:
     likeness = rows[1:] @ rows[1:].T
     distinct = int(((likeness >= REPEATED).argmax(axis=1) == range(len(statements))).sum()) if statements else 0
     if distinct < MIN_STATEMENTS:
-        raise Thin(f"{plural(distinct, 'distinct statement')}, and six paths need {MIN_STATEMENTS}")
+        raise TooLittleResearch(f"{plural(distinct, 'distinct statement')}, and six paths need {MIN_STATEMENTS}")
     leads = _leads(statements, likeness, (rows[1:] @ rows[0]).tolist())
     if len(leads) < len(PATHS):
-        raise Thin(f"it makes {plural(len(leads), 'distinct point')}, and there are six paths to write")
+        raise TooLittleResearch(f"it makes {plural(len(leads), 'distinct point')}, and there are six paths to write")
     themes = [_theme(lead, leads, statements, likeness) for lead in leads]
     first = {each.passage for theme in themes for each in theme.grounds + theme.against}
     own = {source.id for source in sources}
@@ -134,9 +135,9 @@ def gather(program: Program, cube: Cube, sources: list[Document]) -> Evidence:
 
 def _passages(
     program: Program, cube: Cube, question: str, sources: list[Document], drawn: list[Finding]
-) -> list[Passage]:
+) -> list[ArchivePassage]:
     texts = texts_of(program, [source.id for source in sources])
-    passages = [passage for source in sources for passage in cut(source, texts[source.id])]
+    passages = [passage for source in sources for passage in passages_of(source, texts[source.id])]
     if len(passages) <= MAX_PASSAGES:
         return passages
     hits = search(program, question, cube=cube.id, limit=len(passages)).passages
@@ -144,7 +145,7 @@ def _passages(
     return sorted(passages, key=lambda each: (each.id not in claiming, rank.get(each.id, len(rank))))[:MAX_PASSAGES]
 
 
-def _statements(passages: list[Passage], sources: list[Document], drawn: list[Finding]) -> list[Statement]:
+def _statements(passages: list[ArchivePassage], sources: list[Document], drawn: list[Finding]) -> list[Statement]:
     origins = {source.id: source.origin or source.id for source in sources}
     quoted = {(finding.passage, finding.quotation): finding.tests for finding in drawn}
     return [

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterable
 
-from metaevo.files.blocks import escape
-from metaevo.synthesis.drafts import cite
+from metaevo.formats.blocks import escape
+from metaevo.research.synthesis.drafts import cite
 
 LETTERS = "ABCDEF"
 

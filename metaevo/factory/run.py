@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from metaevo.core.base_models import Record
+from metaevo.core.errors import NoEvidence
+from metaevo.core.failures import Failure
 from metaevo.factory import dossier, writer
-from metaevo.factory.evidence import Evidence, Thin, gather
-from metaevo.files.errors import NoEvidence
-from metaevo.files.schema import Record
-from metaevo.files.text import write_text
-from metaevo.home import Program
-from metaevo.intake.archive import Document, documents
-from metaevo.models.chat import Failure
+from metaevo.factory.evidence import Evidence, TooLittleResearch, gather
+from metaevo.formats.text import write_text
 from metaevo.models.options import ModelOptions
-from metaevo.program.priorities import adopt_proposals, ordered_cubes
-from metaevo.program.registry import Cube, CubeId, load_registry
+from metaevo.program import Program
+from metaevo.research.intake.archive import Document, documents
+from metaevo.research.planning.priorities import adopt_proposals, ordered_cubes
+from metaevo.research.planning.registry import Cube, CubeId, load_registry
+from metaevo.research.synthesis.approval import DraftStatus, status_of
+from metaevo.research.synthesis.drafts import COMPOUND, FILES, PATHS, PLAN, RESEARCH, read_draft
 from metaevo.store.records import Records
-from metaevo.synthesis.approval import DraftStatus, status_of
-from metaevo.synthesis.drafts import COMPOUND, FILES, PATHS, PLAN, RESEARCH, read_draft
 from metaevo.waves.judge import judgement
 from metaevo.waves.verdicts import Gated
 
 if TYPE_CHECKING:
-    from metaevo.models.hub import Models
+    from metaevo.models.client import Models
 
 log = logging.getLogger(__name__)
 STAGES = {
@@ -48,7 +48,7 @@ class Drafted(DraftStatus):
     method: Method
 
 
-class Skipped(Record):
+class SkippedCube(Record):
     cube: CubeId
     name: str
     cause: Literal["research", "drafted", "model"]
@@ -57,12 +57,12 @@ class Skipped(Record):
 
 class FactoryResult(Gated):
     drafts: list[Drafted] = []
-    skipped: list[Skipped] = []
+    skipped: list[SkippedCube] = []
     overrides_adopted: int = 0
     cost_usd: float = 0.0
 
 
-class Progress(Record):
+class DraftProgress(Record):
     """A cube that is under way. Its evidence is fixed at the start, so that a resumed draft is of one piece."""
 
     evidence: Evidence
@@ -70,13 +70,13 @@ class Progress(Record):
     failures: int = 0
 
 
-class Job:
-    def __init__(self, program: Program, progress: Progress, models: "Models") -> None:
+class DraftJob:
+    def __init__(self, program: Program, progress: DraftProgress, models: "Models") -> None:
         self.program, self.progress, self.models = program, progress, models
         self.cube = progress.evidence.cube
 
 
-def write_stage(job: Job, stage: str) -> None:
+def write_stage(job: DraftJob, stage: str) -> None:
     """Write those of a stage's files that are not there yet."""
     for name in STAGES[stage]:
         draft, progress = read_draft(job.program, job.cube), job.progress
@@ -90,13 +90,13 @@ def write_stage(job: Job, stage: str) -> None:
 
 
 def run_factory(
-    program: Program, options: FactoryOptions, step: Callable[[Job, str], object] = write_stage
+    program: Program, options: FactoryOptions, step: Callable[[DraftJob, str], object] = write_stage
 ) -> FactoryResult:
     with program.lock("factory"):  # first, so that a run that had to wait judges the waves as they are by then
         result = FactoryResult(**dict(judgement(program).gate.verdict))
         if result.state == "blocked":
             return result
-        from metaevo.models.hub import Models
+        from metaevo.models.client import Models
 
         models, admitted = Models(program, options), False
         result.overrides_adopted = len(adopt_proposals(program))
@@ -104,7 +104,7 @@ def run_factory(
             if progress.method == "model" and not admitted:
                 models.admit([], len(FILES) * options.limit, writer.TOKENS_PER_CALL, auxiliary=True)
                 admitted = True
-            _draft(Job(program, progress, models), step, result)
+            _draft(DraftJob(program, progress, models), step, result)
             failed = [each for each in result.skipped if each.cause == "model"]
             if len(result.drafts) + len(failed) == options.limit:
                 break
@@ -114,7 +114,9 @@ def run_factory(
     return result
 
 
-def _queue(program: Program, options: FactoryOptions, method: Method, skipped: list[Skipped]) -> Iterator[Progress]:
+def _queue(
+    program: Program, options: FactoryOptions, method: Method, skipped: list[SkippedCube]
+) -> Iterator[DraftProgress]:
     """Cubes that can be drafted, in priority order. The others that it meets go into `skipped`."""
     named = [load_registry(program).find(name).id for name in options.cube]
     filed: dict[str, list[Document]] = defaultdict(list)
@@ -122,7 +124,7 @@ def _queue(program: Program, options: FactoryOptions, method: Method, skipped: l
         filed[str(document.cube)] += [document] * (document.decision == "filed")
 
     def skip(cube: Cube, cause: Literal["research", "drafted", "model"], reason: str) -> None:
-        skipped.append(Skipped(cube=cube.id, name=cube.name, cause=cause, reason=reason))
+        skipped.append(SkippedCube(cube=cube.id, name=cube.name, cause=cause, reason=reason))
 
     for cube in ordered_cubes(program):
         if cube.id not in named if named else cube.status != "queued":
@@ -133,10 +135,10 @@ def _queue(program: Program, options: FactoryOptions, method: Method, skipped: l
         if not draft.files:
             try:
                 evidence = gather(program, cube, filed[str(cube.id)])
-            except Thin as thin:
+            except TooLittleResearch as thin:
                 skip(cube, "research", f"too little research: {thin}")
             else:
-                yield Progress(evidence=evidence, method=method, failures=begun.failures if begun else 0)
+                yield DraftProgress(evidence=evidence, method=method, failures=begun.failures if begun else 0)
         elif begun is None:
             skip(cube, "drafted", f"it has a draft in {place}. Approve that, or delete it to have it written again")
         elif begun.method == "model" != method and len(draft.files) < len(FILES):
@@ -145,7 +147,7 @@ def _queue(program: Program, options: FactoryOptions, method: Method, skipped: l
             yield begun
 
 
-def _draft(job: Job, step: Callable[[Job, str], object], result: FactoryResult) -> None:
+def _draft(job: DraftJob, step: Callable[[DraftJob, str], object], result: FactoryResult) -> None:
     cube, progress, under_way = job.cube, job.progress, _under_way(job.program)
     under_way.put(str(cube.id), progress)
     for stage in STAGES:
@@ -156,12 +158,12 @@ def _draft(job: Job, step: Callable[[Job, str], object], result: FactoryResult) 
             progress.failures += 1  # the next run draws another answer, not the cached one
             under_way.put(str(cube.id), progress)
             reason = f"its {stage} failed: {failure.detail.rstrip('.')}. The next run goes on from there"
-            result.skipped.append(Skipped(cube=cube.id, name=cube.name, cause="model", reason=reason))
+            result.skipped.append(SkippedCube(cube=cube.id, name=cube.name, cause="model", reason=reason))
             return
     status = status_of(job.program, read_draft(job.program, cube))
     under_way.delete(str(cube.id))
     result.drafts.append(Drafted(**dict(status), method=progress.method))
 
 
-def _under_way(program: Program) -> Records[Progress]:
-    return program.records("factory_progress", Progress)
+def _under_way(program: Program) -> Records[DraftProgress]:
+    return program.records("factory_progress", DraftProgress)

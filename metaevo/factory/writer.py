@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import Field
 
+from metaevo.core.base_models import Record
+from metaevo.core.failures import Failure
 from metaevo.factory.evidence import Evidence
 from metaevo.factory.pages import LETTERS, cited, front_matter, page, task_line
-from metaevo.files.blocks import escape
-from metaevo.files.schema import Record
-from metaevo.intake.findings import TESTS
-from metaevo.models.chat import Failure
-from metaevo.synthesis.drafts import COMPOUND, PATHS, PLAN, RESEARCH, body
+from metaevo.formats.blocks import escape
+from metaevo.research.intake.findings import TESTS
+from metaevo.research.synthesis.drafts import COMPOUND, PATHS, PLAN, RESEARCH, body
 
 if TYPE_CHECKING:
-    from metaevo.models.hub import Models
+    from metaevo.models.client import Models
 
 MAX_PASSAGES = 30
 MAX_EARLIER_CHARACTERS = 6000

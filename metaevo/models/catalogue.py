@@ -4,17 +4,18 @@ import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from metaevo.files.digests import digest
-from metaevo.files.errors import BadInput, did_you_mean
-from metaevo.files.imports import files_behind, fingerprint, locate
-from metaevo.files.loading import load_symbol
-from metaevo.files.settings import ModelEntry, Price
-from metaevo.files.wording import plural
-from metaevo.files.yamls import error_at
-from metaevo.home import Program
-from metaevo.models import t5
+from metaevo.core.digests import digest
+from metaevo.core.errors import BadInput, did_you_mean
+from metaevo.core.settings import ModelEntry, Price
+from metaevo.core.wording import plural
+from metaevo.formats.yaml_reading import error_at
+from metaevo.models import t5_conversion
 from metaevo.models.options import ModelOptions
 from metaevo.models.prices import FREE, cost, dollars, is_local, is_server_address, listed_price
+from metaevo.program import Program
+from metaevo.usercode.dependencies import fingerprint, module_dependencies
+from metaevo.usercode.loader import load_symbol
+from metaevo.usercode.modules import locate
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +33,9 @@ class Catalogue:
             entry, content = self._entry(name), None
             if entry.provider == "callable":
                 module, file = entry.model.partition(":")[0], locate(entry.model, self.folders)
-                content = fingerprint(files_behind(module, file, self.folders))
+                content = fingerprint(module_dependencies(module, file, self.folders))
             elif entry.provider == "embedded":
-                content = t5.fingerprint(entry.model)
+                content = t5_conversion.fingerprint(entry.model)
             self._identities[name] = digest(entry.provider, entry.model, entry.base_url, content)
         return self._identities[name]
 

@@ -2,11 +2,12 @@
 
 import json
 import re
-from typing import Any, Literal
+from typing import Any
 
-from metaevo.files.errors import NoEvidence
-from metaevo.files.schema import Record
-from metaevo.files.wording import clip
+from metaevo.core.base_models import Record
+from metaevo.core.errors import NoEvidence
+from metaevo.core.failures import Failure
+from metaevo.core.wording import clip
 
 Message = dict[str, Any]
 """In the OpenAI chat shape: role and content, with tool_calls or tool_call_id where they apply."""
@@ -51,24 +52,7 @@ class Reply(Record):
     """How long it took when it was made; for a batched call, its share."""
 
 
-Cause = Literal[
-    "crash", "loop", "timeout", "budget", "tool_error", "unauthorized_tool", "unusable_answer", "no_answer",
-    "unverified", "guard", "template", "empty_reply", "context_length", "refused",
-]  # fmt: skip
-
-
-class Failure(Exception):
-    """The caller's own fault, such as a time-out or an unusable answer. A unit that ends in one scores 0."""
-
-    def __init__(self, cause: Cause, detail: str) -> None:
-        super().__init__(cause, detail)
-        self.cause, self.detail = cause, detail
-
-    def __str__(self) -> str:
-        return f"{self.cause}: {self.detail}"
-
-
-class Busy(NoEvidence):
+class TransientError(NoEvidence):
     """The provider gave no reply this time, and may give one the next."""
 
     def __init__(

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from metaevo.files.errors import Halt
-from metaevo.files.wording import clip
+from metaevo.core.errors import Halt
+from metaevo.core.wording import clip
 
 log = logging.getLogger(__name__)
 

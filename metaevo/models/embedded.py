@@ -5,10 +5,11 @@ import os
 import time
 from typing import Any
 
-from metaevo.files.errors import Halt
-from metaevo.models import t5
-from metaevo.models.chat import Failure, Reply, Request, flatten
-from metaevo.models.loop import Batcher
+from metaevo.core.errors import Halt
+from metaevo.core.event_loop import Batcher
+from metaevo.core.failures import Failure
+from metaevo.models import t5_conversion
+from metaevo.models.chat import Reply, Request, flatten
 
 CONCURRENCY = 64
 MAX_INPUT_TOKENS = 2048
@@ -34,7 +35,7 @@ class EmbeddedModel:
         import ctranslate2
         from tokenizers import Tokenizer
 
-        folder = t5.converted(self.model)
+        folder = t5_conversion.converted(self.model)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         try:
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))

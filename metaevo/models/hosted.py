@@ -11,12 +11,13 @@ from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model
 
-from metaevo.files.errors import Halt, missing_extra
-from metaevo.files.secrets import redact
-from metaevo.files.settings import ModelEntry
-from metaevo.files.wording import clip
-from metaevo.models import wire
-from metaevo.models.chat import Busy, Failure, Reply, Request
+from metaevo.core.errors import Halt, missing_extra
+from metaevo.core.failures import Failure
+from metaevo.core.secrets import redact
+from metaevo.core.settings import ModelEntry
+from metaevo.core.wording import clip
+from metaevo.models import pydantic_ai_messages
+from metaevo.models.chat import Reply, Request, TransientError
 
 URLS = {
     "openai": "https://api.openai.com/v1",
@@ -41,11 +42,11 @@ class HostedModel:
             raise missing_extra(f'The model "{name}"', entry.provider) from None
 
     async def send(self, request: Request, seed: int, timeout: float) -> Reply:
-        messages = wire.messages(request)
-        settings = wire.settings(request, timeout)
+        messages = pydantic_ai_messages.messages(request)
+        settings = pydantic_ai_messages.settings(request, timeout)
         if request.extra and self._takes_extra:
             settings["extra_body"] = request.extra
-        parameters = wire.parameters(request, self._model)
+        parameters = pydantic_ai_messages.parameters(request, self._model)
         started = time.perf_counter()
         try:
             async with asyncio.timeout(timeout):
@@ -59,8 +60,10 @@ class HostedModel:
         except Exception as error:  # an SDK raises whatever a malformed reply makes it trip over
             raise self._meaning(error) from None
         if response.finish_reason in (None, "error") and not response.parts:
-            raise Busy(f'The model "{self.name}" sent a reply with nothing in it.', billed=response.usage.has_values())
-        reply = wire.reply(response, request)
+            raise TransientError(
+                f'The model "{self.name}" sent a reply with nothing in it.', billed=response.usage.has_values()
+            )
+        reply = pydantic_ai_messages.reply(response, request)
         if len(self._key) >= 16:  # a shorter one may be an ordinary word
             reply.text = reply.text.replace(self._key, f"[{self._variable}]")
         reply.seconds = time.perf_counter() - started
@@ -84,14 +87,16 @@ class HostedModel:
         if isinstance(error, errors.ModelNotFoundError) or status == 404:
             return Halt(f"{who} was not found ({said}). Check its model and base_url in metaevo.yaml.")
         if status == 429:
-            return Busy(f"{who} is rate-limited ({said}).", getattr(error, "retry_after", None), limited=True)
+            return TransientError(f"{who} is rate-limited ({said}).", getattr(error, "retry_after", None), limited=True)
         if isinstance(error, errors.ModelContextWindowExceededError) or (status and _TOO_LONG.search(whole)):
             return Failure("context_length", f'the prompt is too long for the model "{self.name}": {said}')
         if isinstance(error, errors.UserError) or (400 <= status < 500 and status not in (408, 409)):
             return Halt(f"{who} refused the request ({said}).")
         if isinstance(error, errors.ModelConnectionError):
-            return Busy(f"{who} could not be reached ({said}).", billed=error.phase not in ("connect", "pool"))
-        return Busy(f"{who} gave no usable reply ({f'HTTP {status}: ' if status else ''}{said}).")
+            return TransientError(
+                f"{who} could not be reached ({said}).", billed=error.phase not in ("connect", "pool")
+            )
+        return TransientError(f"{who} gave no usable reply ({f'HTTP {status}: ' if status else ''}{said}).")
 
 
 @functools.cache

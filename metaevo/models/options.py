@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from metaevo.files.schema import Options
+from metaevo.core.base_models import Options
 
 MAX_IN_FLIGHT = 1024
 

@@ -3,7 +3,7 @@
 import ipaddress
 from urllib.parse import urlsplit
 
-from metaevo.files.settings import ModelEntry, Price
+from metaevo.core.settings import ModelEntry, Price
 
 FREE = Price(input=0, output=0)
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from metaevo.files.errors import NoEvidence
-from metaevo.models.chat import Busy, Reply
+from metaevo.core.errors import NoEvidence
+from metaevo.models.chat import Reply, TransientError
 
 log = logging.getLogger(__name__)
 BACK_OFF = (0.25, 0.5, 1.0)
@@ -18,7 +18,7 @@ MAX_WAITS, MAX_WAITING = 6, 600.0
 
 
 @dataclass
-class _Pace:
+class _RateLimiter:
     next_start: float = 0.0
 
     async def turn(self, per_minute: float | None) -> None:
@@ -27,17 +27,17 @@ class _Pace:
         self.next_start = time.monotonic() + (60 / per_minute if per_minute else 0)
 
 
-_paces: defaultdict[str, _Pace] = defaultdict(_Pace)
+_rate_limiters: defaultdict[str, _RateLimiter] = defaultdict(_RateLimiter)
 
 
-async def persist(send: Callable[[], Awaitable[Reply]], identity: str, per_minute: float | None) -> Reply:
+async def with_retries(send: Callable[[], Awaitable[Reply]], identity: str, per_minute: float | None) -> Reply:
     """`send`, in turn with the process's other calls to the same model, until it replies or is not worth asking."""
-    pace, pauses, waits = _paces[identity], list(BACK_OFF), list[float]()
+    pace, pauses, waits = _rate_limiters[identity], list(BACK_OFF), list[float]()
     while True:
         await pace.turn(per_minute)
         try:
             return await send()
-        except Busy as busy:
+        except TransientError as busy:
             if not busy.limited:
                 if not pauses:
                     raise NoEvidence(f"{busy} It was asked {len(BACK_OFF) + 1} times.") from None

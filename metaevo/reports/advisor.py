@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterator
 
-from metaevo.advisor.applying import Applied, Pending
-from metaevo.advisor.author import Authored
-from metaevo.advisor.proposals import Advice, advice_blocks
-from metaevo.advisor.runs import RealRun, Runs
-from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.wording import clip, plural
-from metaevo.overview.schemas import Schemas
+from metaevo.core.wording import clip, plural
+from metaevo.evolution.advisor.apply import Applied, Pending
+from metaevo.evolution.advisor.author import Authored
+from metaevo.evolution.advisor.proposals import Advice, advice_blocks
+from metaevo.evolution.advisor.real_runs import RealRun, Runs
+from metaevo.evolution.as_text import as_text
+from metaevo.formats.blocks import Block, Code, Heading, Table, Text
+from metaevo.operations.json_schemas import Schemas
 from metaevo.reports.windtunnel import command, violations
-from metaevo.workflow.templates import as_text
 
 
 def authored_view(result: Authored) -> Iterator[Block]:

@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Iterator
 
+from metaevo.core.wording import plural
 from metaevo.factory.run import FactoryResult
-from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.wording import plural
+from metaevo.formats.blocks import Block, Code, Heading, Table, Text
 from metaevo.reports.waves import blocked_view, waivers
-from metaevo.synthesis.approval import ApproveResult, DraftsResult, DraftStatus
+from metaevo.research.synthesis.approval import ApproveResult, DraftsResult, DraftStatus
 from metaevo.waves.scheduled import ExportResult
 
 SHOWN = 5

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.wording import plural
-from metaevo.forge.health import Health
-from metaevo.forge.inspection import Audit, Candidates
-from metaevo.forge.result import ForgeResult
-from metaevo.forge.standing import Rollback
-from metaevo.forge.state import Round
+from metaevo.core.wording import plural
+from metaevo.evolution.forge.audit_and_generate import Audit, Candidates
+from metaevo.evolution.forge.champion import Rollback
+from metaevo.evolution.forge.health import Health
+from metaevo.evolution.forge.result import ForgeResult
+from metaevo.evolution.forge.session import Round
+from metaevo.evolution.windtunnel.gate_result import failed_hard
+from metaevo.formats.blocks import Block, Code, Heading, Table, Text
 from metaevo.reports.windtunnel import command, gates_view, violations, work_done
-from metaevo.windtunnel.verdicts import failed_hard
 
 _SMALL_SUITE = 0.2
 

@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from metaevo.files.blocks import Image
-from metaevo.reports.canvas import PAPER, plot
-from metaevo.windtunnel.report import Summary
-from metaevo.windtunnel.units import FAULTS
+from metaevo.evolution.windtunnel.report import Summary
+from metaevo.evolution.windtunnel.units import FAULTS
+from metaevo.formats.blocks import Image
+from metaevo.reports.plot_style import PAPER, plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

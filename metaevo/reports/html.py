@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from metaevo.files.blocks import Block, Text
-from metaevo.files.clock import now
-from metaevo.files.errors import BadInput
-from metaevo.files.schema import Record
-from metaevo.files.text import write_text
-from metaevo.files.wording import clip, plural
-from metaevo.home import Program
-from metaevo.intake.archive import documents
-from metaevo.program.registry import current_registry
+from metaevo.core.base_models import Record
+from metaevo.core.clock import now
+from metaevo.core.errors import BadInput
+from metaevo.core.wording import clip, plural
+from metaevo.evolution.windtunnel.session_files import note_reveal, reveals
+from metaevo.formats.blocks import Block, Text
+from metaevo.formats.text import write_text
+from metaevo.program import Program
 from metaevo.reports import plots
-from metaevo.reports.sections import SuiteSection, shelves, suite_sections
+from metaevo.reports.html_sections import SuiteSection, shelves, suite_sections
 from metaevo.reports.terminal import printable
 from metaevo.reports.waves import waivers, waves_view
 from metaevo.reports.windtunnel import unexercised
+from metaevo.research.intake.archive import documents
+from metaevo.research.planning.registry import current_registry
 from metaevo.waves.judge import last_judgement
-from metaevo.windtunnel.session_files import note_reveal, reveals
 
 
 class Report(Record):

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from metaevo.files.blocks import Block, Heading, Table, Text
-from metaevo.files.wording import clip, plural
-from metaevo.program.agenda import Agenda
-from metaevo.program.backlog import Changed
-from metaevo.program.overrides import Override
-from metaevo.program.priorities import Priorities
-from metaevo.program.registry import Registry, cube_table
-from metaevo.program.task import Task
+from metaevo.core.wording import clip, plural
+from metaevo.formats.blocks import Block, Heading, Table, Text
+from metaevo.research.planning.agenda import Agenda
+from metaevo.research.planning.backlog import TaskChanges
+from metaevo.research.planning.overrides import Override
+from metaevo.research.planning.priorities import Priorities
+from metaevo.research.planning.registry import Registry, cube_table
+from metaevo.research.planning.task import Task
 
 _NOTHING = {
     "next": "No task can be started now.",
@@ -68,17 +68,17 @@ def _row(task: Task, agenda: Agenda, contested: bool) -> list[object]:
     return [*("" if cell is None else cell for cell in cells), ", ".join(note for note, on in notes.items() if on)]
 
 
-def import_view(result: Changed) -> Iterator[Block]:
+def import_view(result: TaskChanges) -> Iterator[Block]:
     into = f" into {result.files[0]}" if result.files else ""
     known = f" The backlog already had {result.unchanged:,}." if result.unchanged else ""
     yield Text(f"Imported {plural(len(result.tasks), 'task')}{into}.{known}")
 
 
-def export_view(result: Changed) -> Iterator[Block]:
+def export_view(result: TaskChanges) -> Iterator[Block]:
     yield Text(f"Wrote {plural(len(result.tasks), 'task')} to {result.files[0]}.")
 
 
-def state_view(result: Changed) -> Iterator[Block]:
+def state_view(result: TaskChanges) -> Iterator[Block]:
     yield Table(["task", "what", "state"], [[task.id, clip(task.title), task.state] for task in result.tasks])
     if result.files:
         yield Text(f"Saved in {', '.join(result.files)}.", "quiet")

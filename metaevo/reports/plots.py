@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from metaevo.files.blocks import Image
-from metaevo.forge.result import ForgeResult
-from metaevo.forge.state import Generation, Round, Session, Verdict, find_session
-from metaevo.home import Program
-from metaevo.reports.canvas import ACCENT, BAD, GOOD, INK, PAPER, QUIET, UNSURE, label, plot
+from metaevo.evolution.forge.result import ForgeResult
+from metaevo.evolution.forge.session import Generation, HoldoutVerdict, Round, Session, find_session
+from metaevo.evolution.stats.difference import Difference
+from metaevo.evolution.windtunnel.report import Summary, WindTunnelReport
+from metaevo.formats.blocks import Image
+from metaevo.program import Program
 from metaevo.reports.heat_map import heat_map
-from metaevo.windtunnel.report import Summary, WindTunnelReport
-from metaevo.windtunnel.verdicts import Difference
+from metaevo.reports.plot_style import ACCENT, BAD, GOOD, INK, PAPER, QUIET, UNSURE, label, plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,13 +26,13 @@ _OUTCOMES = {"promoted": GOOD, "unproven": UNSURE, "rejected": BAD, "rolled back
 
 
 @dataclass(frozen=True)
-class Step:
+class GainRow:
     """The best challenger of a trial: what the search saw, and what the test then said."""
 
     generation: str
     outcome: str
     search: Difference | None
-    verdict: Verdict | None
+    verdict: HoldoutVerdict | None
 
 
 def forge_plots(program: Program, result: ForgeResult) -> list[Image]:
@@ -49,23 +49,23 @@ def lineage_plot(session: Session) -> list[Image]:
     """The latest promotions and, where there is room, the latest challengers that fell short."""
     others = {step.generation: step for step in _steps(session.rounds)}
     promoted = []
-    for reign in (each for each in session.lineage if each.verdict):
-        trial = others.pop(reign.generation, None)
-        outcome = "rolled back" if reign.rolled_back else "promoted"
-        promoted.append(Step(reign.generation, outcome, trial.search if trial else None, reign.verdict))
+    for entry in (each for each in session.lineage if each.verdict):
+        trial = others.pop(entry.generation, None)
+        outcome = "rolled back" if entry.rolled_back else "promoted"
+        promoted.append(GainRow(entry.generation, outcome, trial.search if trial else None, entry.verdict))
     shown = [*sorted(others.values(), key=lambda step: step.verdict is not None), *promoted][-_STEPS:]
     return gain_plot(sorted(shown, key=lambda step: int(step.generation.removeprefix("g"))))
 
 
-def _steps(rounds: Sequence[Round]) -> list[Step]:
+def _steps(rounds: Sequence[Round]) -> list[GainRow]:
     return [
-        Step(trial.best, trial.decision.replace("deferred", "unproven"), trial.search, trial.verdict)
+        GainRow(trial.best, trial.decision.replace("deferred", "unproven"), trial.search, trial.verdict)
         for played in rounds
         for trial in played.trials
     ]
 
 
-def gain_plot(steps: Sequence[Step]) -> list[Image]:
+def gain_plot(steps: Sequence[GainRow]) -> list[Image]:
     def bar(axes: "Axes", y: float, found: Difference, colour: str, name: str, tested: bool) -> None:
         axes.plot(found.interval, [y, y], color=colour, linewidth=2.5 if tested else 1, solid_capstyle="round")
         axes.plot(found.gain, y, "o", color=colour, markerfacecolor=colour if tested else PAPER, markersize=6)
@@ -96,7 +96,7 @@ def gain_plot(steps: Sequence[Step]) -> list[Image]:
 
 def generations_plot(session: Session) -> list[Image]:
     """Scores compare only within an epoch, so earlier ones are left out."""
-    champion, reigns = session.champion, [reign.generation for reign in session.reigns]
+    champion, lineage = session.champion, [entry.generation for entry in session.active_lineage]
     current = [each for each in session.generations.values() if each.epoch == session.epoch or each is champion]
     unit, costs = _costs(current)
     places = {
@@ -107,8 +107,8 @@ def generations_plot(session: Session) -> list[Image]:
     if not unit or not places:
         return []
     whole = max(each.raced for each in current)
-    early = {each.id for each in current if each.id not in reigns and each.raced < whole}
-    line = [name for name in reigns if name in places]
+    early = {each.id for each in current if each.id not in lineage and each.raced < whole}
+    line = [name for name in lineage if name in places]
     kinds = [
         ("stopped early", early, {"color": QUIET, "markerfacecolor": PAPER}),
         ("challenger", set(places) - early - set(line), {"color": QUIET}),

@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from metaevo.files.blocks import Block, Heading, Table, Text
-from metaevo.files.wording import clip, plural
-from metaevo.intake.archive import Decision, Document, Match
-from metaevo.intake.collapse import CollapseResult
-from metaevo.intake.confirm import ConfirmResult
-from metaevo.intake.findings import TESTS
-from metaevo.intake.ingest import IngestResult
-from metaevo.intake.new_cubes import ProposedCube
-from metaevo.intake.search import SearchResult
-from metaevo.intake.shelf import Opened, Shelf
-from metaevo.program.overrides import Override
+from metaevo.core.wording import clip, plural
+from metaevo.formats.blocks import Block, Heading, Table, Text
+from metaevo.research.intake.archive import Decision, Document, Match
+from metaevo.research.intake.archive_listing import ArchiveListing, DocumentDetail
+from metaevo.research.intake.collapse import CollapseResult
+from metaevo.research.intake.confirm import ConfirmResult
+from metaevo.research.intake.findings import TESTS
+from metaevo.research.intake.ingest import IngestResult
+from metaevo.research.intake.new_cubes import ProposedCube
+from metaevo.research.intake.search import SearchResult
+from metaevo.research.planning.overrides import Override
 
 ROWS = 40
 _WORDS: dict[Decision, str] = {
@@ -145,12 +145,12 @@ def search_view(result: SearchResult) -> Iterator[Block]:
         yield Text(hit.text)
 
 
-def shelf_view(result: Shelf) -> Iterator[Block]:
+def archive_view(result: ArchiveListing) -> Iterator[Block]:
     yield Text(f"The archive has {plural(len(result.documents), 'document')}.")
     yield from _documents(result.documents[::-1])
 
 
-def opened_view(result: Opened) -> Iterator[Block]:
+def document_view(result: DocumentDetail) -> Iterator[Block]:
     document = result.document
     yield Heading(f"{document.id}  {document.title}")
     yield Text(f"{document.source}, {plural(document.words, 'word')}, added {document.added:%Y-%m-%d}")

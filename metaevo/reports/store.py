@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from metaevo.files.blocks import Block, Code, Table, Text
-from metaevo.files.wording import plural
-from metaevo.overview.stores import CopyResult, SetupResult
+from metaevo.core.wording import plural
+from metaevo.formats.blocks import Block, Code, Table, Text
+from metaevo.operations.store_copy import CopyResult
+from metaevo.operations.store_setup import SetupResult
 
 
 def setup_view(result: SetupResult) -> Iterator[Block]:

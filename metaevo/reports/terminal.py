@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import TextIO
 
-from metaevo.files.blocks import Block, Code, Heading, Image, Table, Text
+from metaevo.formats.blocks import Block, Code, Heading, Image, Table, Text
 
 _TONES = {"plain": "", "good": "green", "bad": "red", "quiet": "dim"}
 _DIFF = {"+": "green", "-": "red", "@": "cyan"}

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.wording import clip, plural
+from metaevo.core.wording import clip, plural
+from metaevo.formats.blocks import Block, Code, Heading, Table, Text
 from metaevo.waves.verdicts import Attestation, CriterionVerdict, Gated, WavesResult, WaveVerdict
 
 if TYPE_CHECKING:  # `status` uses this module, and must start quickly
-    from metaevo.synthesis.substrates import Consumption, Ownership
+    from metaevo.research.synthesis.substrates import Consumption, Ownership
     from metaevo.waves.scheduled import SynthesisResult
 
 

@@ -4,15 +4,15 @@ import shlex
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from metaevo.files.blocks import Block, Code, Heading, Table, Text
-from metaevo.files.wording import clip, plural
+from metaevo.core.wording import clip, plural
+from metaevo.evolution.suites.importer import Imported
+from metaevo.evolution.windtunnel.compare import Comparison
+from metaevo.evolution.windtunnel.gate_result import Gate
+from metaevo.evolution.windtunnel.replay import Replay
+from metaevo.evolution.windtunnel.report import FailingUnit, Summary, WindTunnelReport
+from metaevo.evolution.workflow.audit import Violation
+from metaevo.formats.blocks import Block, Code, Heading, Table, Text
 from metaevo.models.prices import dollars
-from metaevo.windtunnel.compare import Comparison
-from metaevo.windtunnel.importer import Imported
-from metaevo.windtunnel.replay import Replay
-from metaevo.windtunnel.report import Failing, Summary, WindTunnelReport
-from metaevo.windtunnel.verdicts import Gate
-from metaevo.workflow.audit import Violation
 
 _ROWS = 12
 _COLUMNS = {
@@ -152,7 +152,7 @@ def _summaries(what: str, rows: Sequence[Summary]) -> Table:
     return Table([what, "score [95%]", *shown], cells)
 
 
-def _example(examples: Sequence[Failing]) -> list[str]:
+def _example(examples: Sequence[FailingUnit]) -> list[str]:
     if not examples:
         return ["(held out)", "", ""]
     unit = examples[0].unit

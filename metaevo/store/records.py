@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from metaevo.files.schema import M
+from metaevo.core.base_models import M
 from metaevo.store import Store
 
 

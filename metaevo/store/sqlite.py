@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from metaevo.files.errors import BadInput, Halt, shown
+from metaevo.core.errors import BadInput, Halt, display_path
 
 # The format version is the number of migrations applied. Append to this list; never change an entry.
 MIGRATIONS: list[tuple[str, ...]] = [
@@ -53,7 +53,7 @@ class SqliteStore:
             with self._lock:
                 yield self._db
         except sqlite3.DatabaseError as error:
-            raise Halt(f"{shown(self.path)}: the store failed: {error}.") from None
+            raise Halt(f"{display_path(self.path)}: the store failed: {error}.") from None
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:

@@ -6,12 +6,12 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from metaevo.files.digests import digest
-from metaevo.files.errors import BadInput, Halt
-from metaevo.files.settings import StoreSettings
-from metaevo.files.wording import clip
-from metaevo.store.link import MIGRATIONS, Link
+from metaevo.core.digests import digest
+from metaevo.core.errors import BadInput, Halt
+from metaevo.core.settings import StoreSettings
+from metaevo.core.wording import clip
 from metaevo.store.sqlite import SqliteStore
+from metaevo.store.supabase_client import MIGRATIONS, SupabaseClient
 
 PAGE, PAGE_CHARACTERS = 500, 1_000_000
 MAX_KEY_BYTES = 2000
@@ -34,7 +34,7 @@ def _unescape(text: str) -> str:
 
 class SupabaseStore:
     def __init__(self, settings: StoreSettings, state: Path) -> None:
-        self._link = Link(settings)
+        self._link = SupabaseClient(settings)
         if (version := self._link.format()) < len(MIGRATIONS):
             problem = f"has format {version}, and needs {len(MIGRATIONS)}" if version else "has no tables yet"
             raise BadInput(f"The store at {self._link.url} {problem}. Run: metaevo store setup")

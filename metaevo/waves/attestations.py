@@ -3,13 +3,13 @@
 import shlex
 from hashlib import sha256
 
-from metaevo.files.clock import now
-from metaevo.files.errors import BadInput
-from metaevo.files.text import MEGABYTE, read_bytes
-from metaevo.home import Program
+from metaevo.core.clock import now
+from metaevo.core.errors import BadInput
+from metaevo.formats.text import MEGABYTE, read_bytes
+from metaevo.program import Program
 from metaevo.store.records import Records
 from metaevo.waves.schema import Criterion, SignoffCriterion, Wave
-from metaevo.waves.verdicts import Attestation, Judged
+from metaevo.waves.verdicts import Attestation, CriterionResult
 
 BLANK = "FILE OR LINK"
 
@@ -19,15 +19,19 @@ def waiver_for(program: Program, wave: Wave, criterion: Criterion) -> Attestatio
     return record if record and not _lapse(program, record, criterion) else None
 
 
-def judge_signoff(program: Program, wave: Wave, criterion: SignoffCriterion) -> Judged:
+def judge_signoff(program: Program, wave: Wave, criterion: SignoffCriterion) -> CriterionResult:
     by = shlex.quote(criterion.by[0]) if criterion.by else '"$(whoami)"'
     step = f"metaevo signoff {shlex.quote(f'{wave.id}/{criterion.id}')} --by {by} --evidence '{BLANK}'"
     record = latest(program, "signoff", wave, criterion)
     if record is None:
-        return Judged(False, f"nobody has signed{': ' + criterion.statement if criterion.statement else ''}", step)
+        return CriterionResult(
+            False, f"nobody has signed{': ' + criterion.statement if criterion.statement else ''}", step
+        )
     if lapse := _lapse(program, record, criterion):
-        return Judged(False, f"the sign-off {lapse}", step)
-    return Judged(True, f"signed by {record.by} until {record.expires:%Y-%m-%d}, on the evidence of {record.grounds}")
+        return CriterionResult(False, f"the sign-off {lapse}", step)
+    return CriterionResult(
+        True, f"signed by {record.by} until {record.expires:%Y-%m-%d}, on the evidence of {record.grounds}"
+    )
 
 
 def _lapse(program: Program, record: Attestation, criterion: Criterion) -> str:

@@ -12,29 +12,29 @@ from contextlib import suppress
 from pathlib import Path
 from typing import assert_never
 
-from metaevo.files import tables
-from metaevo.files.clock import now
-from metaevo.files.errors import BadInput
-from metaevo.files.text import read_bytes, read_text
-from metaevo.files.wording import clip, plural
-from metaevo.files.yamls import load_json, load_yaml
-from metaevo.home import Program
-from metaevo.program.backlog import load_tasks
-from metaevo.program.overrides import load_overrides
-from metaevo.program.registry import load_registry
-from metaevo.synthesis.template import TEMPLATE, load_template
+from metaevo.core.clock import now
+from metaevo.core.errors import BadInput
+from metaevo.core.wording import clip, plural
+from metaevo.formats import tables
+from metaevo.formats.text import read_bytes, read_text
+from metaevo.formats.yaml_reading import load_json, load_yaml
+from metaevo.program import Program
+from metaevo.research.planning.backlog import load_tasks
+from metaevo.research.planning.overrides import load_overrides
+from metaevo.research.planning.registry import load_registry
+from metaevo.research.synthesis.template import TEMPLATE, load_template
 from metaevo.waves import schema
-from metaevo.waves.architecture import judge_consumes, judge_mapping, judge_owner
+from metaevo.waves.architecture_criteria import judge_consumes, judge_mapping, judge_owner
 from metaevo.waves.attestations import judge_signoff
-from metaevo.waves.log_rows import Read
-from metaevo.waves.logs import forge_step, judge_export, judge_metric
-from metaevo.waves.verdicts import Judged, edit_step
+from metaevo.waves.log_criteria import forge_step, judge_export, judge_metric
+from metaevo.waves.log_rows import LogCache
+from metaevo.waves.verdicts import CriterionResult, edit_step
 
 log = logging.getLogger(__name__)
 _JUDGING = "METAEVO_JUDGING"
 
 
-def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion, read: Read) -> Judged:
+def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion, read: LogCache) -> CriterionResult:
     match criterion:
         case schema.FileCriterion():
             return _file(program, criterion)
@@ -76,24 +76,26 @@ _OWN_FILES: dict[Path, tuple[Callable[[Program], str], str]] = {
 }
 
 
-def _file(program: Program, criterion: schema.FileCriterion) -> Judged:
+def _file(program: Program, criterion: schema.FileCriterion) -> CriterionResult:
     name, path = criterion.path, program.root / criterion.path
     edit = edit_step(name)
     describe, make = _OWN_FILES.get(Path(name), (lambda _: _holds(path), edit))
     if not path.is_file():
-        return Judged(False, f"{name} is {'not a file' if path.exists() else 'missing'}", make)
+        return CriterionResult(False, f"{name} is {'not a file' if path.exists() else 'missing'}", make)
     try:
         holds = describe(program) if read_bytes(path, tables.MAX_BYTES).strip(b" \t\r\n\0\xef\xbb\xbf") else ""
     except BadInput as error:
-        return Judged(False, str(error), edit)
+        return CriterionResult(False, str(error), edit)
     if not holds:
-        return Judged(False, f"{name} is empty", make)
+        return CriterionResult(False, f"{name} is empty", make)
     if missing := [text for text in criterion.contains if text not in read_text(path)]:
-        return Judged(False, f'{name} does not contain "{missing[0]}"', edit)
+        return CriterionResult(False, f'{name} does not contain "{missing[0]}"', edit)
     age = (now().timestamp() - path.stat().st_mtime) / 86_400
     if criterion.max_age_days and age > criterion.max_age_days:
-        return Judged(False, f"{name} is stale: {age:.0f} days old, and may be {criterion.max_age_days:g}", edit)
-    return Judged(True, f"{name} holds {holds}")
+        return CriterionResult(
+            False, f"{name} is stale: {age:.0f} days old, and may be {criterion.max_age_days:g}", edit
+        )
+    return CriterionResult(True, f"{name} holds {holds}")
 
 
 def _holds(path: Path) -> str:
@@ -107,11 +109,11 @@ def _holds(path: Path) -> str:
     return plural(path.stat().st_size, "byte")
 
 
-def _tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion) -> Judged:
+def _tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion) -> CriterionResult:
     tasks = load_tasks(program)
     if criterion.ids:
         if unknown := sorted(set(criterion.ids) - {task.id for task in tasks}):
-            return Judged(False, f'the backlog has no task "{unknown[0]}"', "metaevo backlog")
+            return CriterionResult(False, f'the backlog has no task "{unknown[0]}"', "metaevo backlog")
         tasks = [task for task in tasks if task.id in criterion.ids]
     else:
         cube = None if criterion.cube is None else load_registry(program).find(criterion.cube).id
@@ -119,34 +121,36 @@ def _tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion
         accepted = (task for task in tasks if task.state not in ("proposed", "dropped"))
         tasks = [task for task in accepted if cube in (None, task.cube) and number in (None, task.wave)]
     if not tasks:
-        return Judged(False, "the backlog has no such tasks", "metaevo backlog import TASKS.csv")
+        return CriterionResult(False, "the backlog has no such tasks", "metaevo backlog import TASKS.csv")
     left = [task for task in tasks if task.state != "done"]
     evidence = f"{len(tasks) - len(left):,} of {plural(len(tasks), 'task')} done"
     if (len(tasks) - len(left)) / len(tasks) >= criterion.min_share:
-        return Judged(True, evidence)
-    return Judged(
+        return CriterionResult(True, evidence)
+    return CriterionResult(
         False, f"{evidence}; left: {clip(left[0].title, 60)}", f"metaevo backlog set done {shlex.quote(left[0].id)}"
     )
 
 
-def _champion(program: Program, criterion: schema.ChampionCriterion) -> Judged:
-    from metaevo.forge.standing import standing
-    from metaevo.windtunnel.suite import suite_names
+def _champion(program: Program, criterion: schema.ChampionCriterion) -> CriterionResult:
+    from metaevo.evolution.forge.champion import champion_status
+    from metaevo.evolution.suites.suite import suite_names
 
     failed = []
     for name in [criterion.suite] if criterion.suite else suite_names(program):
-        found = standing(program, name)
+        found = champion_status(program, name)
         evidence = found.evidence if name in found.evidence else f"{name}: {found.evidence}"
         if found.passed:
-            return Judged(True, evidence)
-        failed.append(Judged(False, evidence, found.next_step))
-    return failed[0] if failed else Judged(False, "the program has no suite", forge_step(program))
+            return CriterionResult(True, evidence)
+        failed.append(CriterionResult(False, evidence, found.next_step))
+    return failed[0] if failed else CriterionResult(False, "the program has no suite", forge_step(program))
 
 
-def _command(program: Program, criterion: schema.CommandCriterion) -> Judged:
+def _command(program: Program, criterion: schema.CommandCriterion) -> CriterionResult:
     line = shlex.join(criterion.run)
     if os.environ.get(_JUDGING) == str(program.root):
-        return Judged(False, f"`{line}` was not run: a criterion's command is itself judging these waves", line)
+        return CriterionResult(
+            False, f"`{line}` was not run: a criterion's command is itself judging these waves", line
+        )
     log.info("Running %s", clip(line))
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
     with tempfile.TemporaryFile() as output:
@@ -161,16 +165,18 @@ def _command(program: Program, criterion: schema.CommandCriterion) -> Judged:
                 start_new_session=True,
             )
         except OSError as error:
-            return Judged(False, f"`{clip(line)}` cannot be started: {error.strerror}", line)
+            return CriterionResult(False, f"`{clip(line)}` cannot be started: {error.strerror}", line)
         try:
             code = process.wait(criterion.timeout_seconds)
         except subprocess.TimeoutExpired:
-            return Judged(False, f"`{clip(line)}` did not finish in {criterion.timeout_seconds:g} seconds", line)
+            return CriterionResult(
+                False, f"`{clip(line)}` did not finish in {criterion.timeout_seconds:g} seconds", line
+            )
         finally:
             _end(process)
         output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
         last = clip(output.read().decode(errors="replace").strip().rpartition("\n")[2], 120)
-    return Judged(code == 0, f"`{clip(line)}` exited with {code}{': ' + last if last else ''}", line)
+    return CriterionResult(code == 0, f"`{clip(line)}` exited with {code}{': ' + last if last else ''}", line)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

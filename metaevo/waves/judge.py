@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from metaevo.files.clock import now
-from metaevo.files.errors import MetaevoError
-from metaevo.files.schema import Options, Record
-from metaevo.files.wording import clip
-from metaevo.home import Program
-from metaevo.program.agenda import Position
-from metaevo.program.priorities import adopt_proposals
+from metaevo.core.base_models import Options, Record
+from metaevo.core.clock import now
+from metaevo.core.errors import MetaevoError
+from metaevo.core.wording import clip
+from metaevo.program import Program
+from metaevo.research.planning.agenda import Position
+from metaevo.research.planning.priorities import adopt_proposals
+from metaevo.research.synthesis.substrates import WAVES_FILE
 from metaevo.store.records import Records
-from metaevo.synthesis.substrates import WAVES_FILE
 from metaevo.waves.attestations import waiver_for
 from metaevo.waves.criteria import judge
-from metaevo.waves.log_rows import Read
+from metaevo.waves.log_rows import LogCache
 from metaevo.waves.schema import Criterion, LogCriterion, Wave, load_waves
-from metaevo.waves.verdicts import CriterionVerdict, Gate, Judged, WavesResult, WaveVerdict, edit_step
+from metaevo.waves.verdicts import CriterionResult, CriterionVerdict, FactoryGate, WavesResult, WaveVerdict, edit_step
 
 
 class WavesOptions(Options):
@@ -76,7 +76,7 @@ def _judgements(program: Program) -> Records[WavesResult]:
 def _in_order(program: Program, *, thorough: bool) -> Iterator[WaveVerdict]:
     earlier_passed = True
     for wave in load_waves(program).waves:
-        criteria, read = [], Read()
+        criteria, read = [], LogCache()
         for criterion in wave.criteria:
             criteria.append(_verdict(program, wave, criterion, read))
             if not thorough and not criteria[-1].passed:
@@ -93,12 +93,12 @@ def _in_order(program: Program, *, thorough: bool) -> Iterator[WaveVerdict]:
         )
 
 
-def _verdict(program: Program, wave: Wave, criterion: Criterion, read: Read) -> CriterionVerdict:
+def _verdict(program: Program, wave: Wave, criterion: Criterion, read: LogCache) -> CriterionVerdict:
     try:
         judged = judge(program, wave, criterion, read)
     except Exception as error:  # whatever stops a criterion from being judged leaves it unmet
         cause = str(error) if isinstance(error, MetaevoError) else f"{type(error).__name__}: {error}"
-        judged = Judged(False, f"cannot be judged: {clip(cause, 300)}", _repair(criterion))
+        judged = CriterionResult(False, f"cannot be judged: {clip(cause, 300)}", _repair(criterion))
     evidence = judged.evidence
     if not judged.passed and criterion.problem:
         evidence = f"{criterion.problem}: {evidence}"
@@ -122,7 +122,7 @@ def _repair(criterion: Criterion) -> str:
     return "metaevo validate"
 
 
-def _gate(waves: list[WaveVerdict]) -> Gate:
+def _gate(waves: list[WaveVerdict]) -> FactoryGate:
     index = next((index for index, wave in enumerate(waves) if wave.activates), None)
     needed = [criterion for wave in waves[:index] for criterion in wave.criteria]
     if index is None:
@@ -132,7 +132,7 @@ def _gate(waves: list[WaveVerdict]) -> Gate:
     if not needed:
         needed.append(_lacking(waves[0].id, "entry", "No wave with criteria comes before the factory."))
     unmet = [criterion for criterion in needed if not criterion.passed]
-    return Gate(open=not unmet, unmet=unmet, waived=[criterion for criterion in needed if criterion.waiver])
+    return FactoryGate(open=not unmet, unmet=unmet, waived=[criterion for criterion in needed if criterion.waiver])
 
 
 def _lacking(wave: int, name: str, evidence: str) -> CriterionVerdict:

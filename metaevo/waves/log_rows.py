@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from metaevo.files.tables import MAX_BYTES, column, read_table
-from metaevo.files.text import read_text
-from metaevo.home import Program
+from metaevo.formats.tables import MAX_BYTES, column, read_table
+from metaevo.formats.text import read_text
+from metaevo.program import Program
 from metaevo.waves.schema import OWN_LOOP, LogCriterion
 
 Row = Mapping[str, Any]
-Read = dict[str, list[Row]]
+LogCache = dict[str, list[Row]]
 """The logs that one wave's criteria have read so far, by source."""
 _NOTHING = {"", "null", "none", "nil", "nan", "n/a", "#n/a", "na", "-", "undefined", "unknown"}
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
@@ -49,7 +49,7 @@ class Log:
         return sum(as_number(each) is not None for each in (value.values() if isinstance(value, dict) else value))
 
 
-def read_log(program: Program, criterion: LogCriterion, wanted: list[str], read: Read) -> Log:
+def read_log(program: Program, criterion: LogCriterion, wanted: list[str], read: LogCache) -> Log:
     source = criterion.source or OWN_LOOP
     if source not in read:
         read[source] = _rows(program, source, [criterion.fields.get(name, name) for name in wanted])

@@ -1,9 +1,9 @@
 """Cross-synthesis and export work by hand at any time. On a schedule, the factory's gate holds them too."""
 
-from metaevo.files.schema import Options
-from metaevo.home import Program
-from metaevo.synthesis.export import Exported, Selection, write_rows
-from metaevo.synthesis.review import Review, review
+from metaevo.core.base_models import Options
+from metaevo.export.sft import Exported, SampleOptions, write_rows
+from metaevo.program import Program
+from metaevo.research.synthesis.review import Review, review
 from metaevo.waves.judge import judgement
 from metaevo.waves.verdicts import Gated
 
@@ -17,7 +17,7 @@ class SynthesisOptions(_Schedulable):
     pass
 
 
-class ExportOptions(_Schedulable, Selection):
+class ExportOptions(_Schedulable, SampleOptions):
     pass
 
 

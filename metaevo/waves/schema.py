@@ -5,19 +5,19 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from metaevo.files.digests import digest
-from metaevo.files.errors import did_you_mean
-from metaevo.files.schema import NOT_BLANK, At, Written
-from metaevo.files.yamls import read_yaml
-from metaevo.home import Program
-from metaevo.synthesis.substrates import WAVES_FILE, Substrate
+from metaevo.core.base_models import NOT_BLANK, FieldError, StrictModel
+from metaevo.core.digests import digest
+from metaevo.core.errors import did_you_mean
+from metaevo.formats.yaml_reading import read_yaml
+from metaevo.program import Program
+from metaevo.research.synthesis.substrates import WAVES_FILE, Substrate
 
 OWN_LOOP = "store:trajectories"
 Name = Annotated[str, Field(pattern=NOT_BLANK)]
 Days = Annotated[float, Field(gt=0, le=36_500)]
 
 
-class BaseCriterion(Written):
+class BaseCriterion(StrictModel):
     id: Name
     problem: str = ""
     """What to call it when it is unmet."""
@@ -95,9 +95,9 @@ class MetricCriterion(LogCriterion):
     @model_validator(mode="after")
     def _one_test(self) -> Self:
         if sum(test is not None for test in (self.present, self.truthy, self.signals, self.mean)) != 1:
-            raise At((), f'the metric "{self.id}" needs exactly one of present, truthy, signals and mean.')
+            raise FieldError((), f'the metric "{self.id}" needs exactly one of present, truthy, signals and mean.')
         if (self.mean is None) != (self.min is None and self.max is None):
-            raise At((), f'in the metric "{self.id}", mean needs min or max, and they apply only to mean.')
+            raise FieldError((), f'in the metric "{self.id}", mean needs min or max, and they apply only to mean.')
         return self
 
 
@@ -181,7 +181,7 @@ Criterion = Annotated[
 ]
 
 
-class Wave(Written):
+class Wave(StrictModel):
     id: int = Field(ge=0)
     name: str = ""
     purpose: str = ""
@@ -202,7 +202,7 @@ class Wave(Written):
         for index, each in enumerate(value if isinstance(value, list) else []):
             if isinstance(each, dict) and (kind := each.get("kind")) not in kinds:
                 problem = f'"{kind}" is not a kind of criterion' if kind else "a criterion needs a kind"
-                raise At((index, "kind"), f"{problem}.{did_you_mean(kind, kinds)}")
+                raise FieldError((index, "kind"), f"{problem}.{did_you_mean(kind, kinds)}")
         return [] if value is None else value
 
     @property
@@ -215,14 +215,16 @@ class Wave(Written):
         for gate, criteria in (("entry", self.entry), ("exit", self.exit)):
             for index, criterion in enumerate(criteria):
                 if criterion.id in seen:
-                    raise At((gate, index), f'wave {self.id} has two criteria named "{criterion.id}". Rename one.')
+                    raise FieldError(
+                        (gate, index), f'wave {self.id} has two criteria named "{criterion.id}". Rename one.'
+                    )
                 seen.add(criterion.id)
                 if isinstance(criterion, LogCriterion) and criterion.source is None:
                     criterion.source, criterion.fields = self.source, self.fields | criterion.fields
         return self
 
 
-class Waves(Written):
+class Waves(StrictModel):
     substrates: dict[str, Substrate] = {}
     waves: list[Wave] = []
 
@@ -230,15 +232,15 @@ class Waves(Written):
     def _consistent(self) -> Self:
         for index, wave in enumerate(self.waves):
             if any(wave.id == earlier.id for earlier in self.waves[:index]):
-                raise At(("waves", index), f"there are two waves numbered {wave.id}. Renumber one.")
+                raise FieldError(("waves", index), f"there are two waves numbered {wave.id}. Renumber one.")
             if wave.activates and any(earlier.activates for earlier in self.waves[:index]):
-                raise At(("waves", index, "activates"), "two waves activate the factory. Keep one.")
+                raise FieldError(("waves", index, "activates"), "two waves activate the factory. Keep one.")
             for criterion in wave.criteria:
                 name = criterion.substrate if isinstance(criterion, OwnerCriterion) else None
                 if name is not None and name not in self.substrates:
                     gate = "entry" if criterion in wave.entry else "exit"
                     place = ("waves", index, gate, getattr(wave, gate).index(criterion))
-                    raise At(place, f'"{name}" is not under substrates.{did_you_mean(name, self.substrates)}')
+                    raise FieldError(place, f'"{name}" is not under substrates.{did_you_mean(name, self.substrates)}')
         self.waves.sort(key=lambda wave: wave.id)
         return self
 

@@ -4,10 +4,10 @@ import shlex
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from metaevo.files.schema import Record
+from metaevo.core.base_models import Record
 
 
-class Judged(NamedTuple):
+class CriterionResult(NamedTuple):
     """What one kind of criterion makes of its evidence."""
 
     passed: bool
@@ -73,7 +73,7 @@ class Gated(Record):
         return "Unmet: " + ", ".join(f"{criterion.wave}/{criterion.id}" for criterion in self.unmet)
 
 
-class Gate(Record):
+class FactoryGate(Record):
     """What stands before the factory, scheduled synthesis, scheduled export and automatic overrides."""
 
     open: bool
@@ -87,7 +87,7 @@ class Gate(Record):
 
 class WavesResult(Record):
     waves: list[WaveVerdict]
-    gate: Gate
+    gate: FactoryGate
     judged: datetime
     just_opened: bool = False
     """The gate is open, and was not at the previous wave check."""

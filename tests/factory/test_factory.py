@@ -4,7 +4,7 @@ import pytest
 from factory.research import SEARCH_NOTES
 
 from metaevo.factory.run import FactoryOptions, run_factory, write_stage
-from metaevo.synthesis.drafts import FILES, PATHS, PLAN, RESEARCH
+from metaevo.research.synthesis.drafts import FILES, PATHS, PLAN, RESEARCH
 
 pytestmark = pytest.mark.usefixtures("researched")
 MODEL = """

@@ -10,9 +10,9 @@ import yaml
 from serving import Command, serving, until
 
 from benchmarks import kills, truth
-from metaevo.files.text import write_text
-from metaevo.overview.deployments import FILE
-from metaevo.overview.start import STARTER
+from metaevo.formats.text import write_text
+from metaevo.operations.deployments_file import FILE
+from metaevo.operations.init import STARTER
 
 
 @pytest.fixture(scope="package", autouse=True)

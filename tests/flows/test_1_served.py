@@ -6,8 +6,8 @@ import pytest
 from serving import Command, Served, gone, run_id, until
 
 from benchmarks.kills import quietly
-from metaevo.home import Program
-from metaevo.intake.archive import documents
+from metaevo.program import Program
+from metaevo.research.intake.archive import documents
 
 pytestmark = pytest.mark.xdist_group("prefect")
 

@@ -9,8 +9,8 @@ from servers import ModelServer, Raw
 from serving import run_id, until
 
 from benchmarks import kills
-from metaevo.flows.launch import connected
-from metaevo.overview.options import RunOptions
+from metaevo.operations.options import RunOptions
+from metaevo.orchestration.launch import connected
 from metaevo.waves.scheduled import ExportOptions, SynthesisOptions
 
 pytestmark = pytest.mark.xdist_group("prefect")

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from serving import until
 
-from metaevo.home import Program
-from metaevo.intake.archive import documents
+from metaevo.program import Program
+from metaevo.research.intake.archive import documents
 
 pytestmark = pytest.mark.xdist_group("prefect")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

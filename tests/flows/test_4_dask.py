@@ -97,7 +97,7 @@ def test_a_killed_worker_changes_no_result_and_the_other_keeps_no_process(cluste
 
 def test_a_scheduler_that_is_not_there(joined, gain, cli, write, monkeypatch):
     cli("waves")
-    monkeypatch.setattr("metaevo.flows.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("metaevo.orchestration.dask_cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         write("metaevo.yaml", {"dask": f"tcp://127.0.0.1:{unused.getsockname()[1]}"})

@@ -6,10 +6,9 @@ import httpx
 import pytest
 from making import make_suite, python
 from serving import Command, gone, run_id
-from store.conftest import supabase  # noqa: F401
 
 from benchmarks.kills import COMMANDS, Trials
-from metaevo.home import Program
+from metaevo.program import Program
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
@@ -24,7 +23,7 @@ def test_a_kill_loses_nothing_and_doubles_nothing(trials, name):
     assert trials[name].kill() in ("nothing", "part", "all")
 
 
-def test_a_cut_connection_to_the_store_changes_nothing(supabase, trials):  # noqa: F811
+def test_a_cut_connection_to_the_store_changes_nothing(supabase, trials):
     assert trials["forge"].cut_store(supabase.url) >= 6
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from metaevo.files.errors import BadInput
-from metaevo.flows.server import PrefectHome, environment
-from metaevo.overview.deployments import FILE, load_deployments
-from metaevo.overview.start import STARTER
+from metaevo.core.errors import BadInput
+from metaevo.operations.deployments_file import FILE, load_deployments
+from metaevo.operations.init import STARTER
+from metaevo.orchestration.server import PrefectHome, environment
 
 pytestmark = pytest.mark.xdist_group("prefect")
 WRITTEN = (STARTER / FILE).read_text()
@@ -11,7 +11,7 @@ WRITTEN = (STARTER / FILE).read_text()
 
 def prepare(program):
     with environment(PrefectHome(program.state)):
-        from metaevo.flows.deployments import prepare
+        from metaevo.orchestration.deployments import prepare
 
         return prepare(program)
 

@@ -1,9 +1,9 @@
 import pytest
 
-from metaevo.home import Program
 from metaevo.models import retry
-from metaevo.models.hub import Models
+from metaevo.models.client import Models
 from metaevo.models.options import ModelOptions
+from metaevo.program import Program
 
 
 @pytest.fixture(autouse=True)

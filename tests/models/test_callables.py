@@ -3,10 +3,11 @@ import sys
 import pytest
 from calls import call, call_all, request
 
-from metaevo.files.errors import BadInput, NoEvidence
-from metaevo.files.imports import find_module
-from metaevo.files.loading import load_symbol
-from metaevo.models.chat import Failure, Request, ToolSpec
+from metaevo.core.errors import BadInput, NoEvidence
+from metaevo.core.failures import Failure
+from metaevo.models.chat import Request, ToolSpec
+from metaevo.usercode.loader import load_symbol
+from metaevo.usercode.modules import find_module
 
 TALK = Request(
     messages=[{"role": "system", "content": "S"}, {"role": "user", "content": "U"}], tools=[ToolSpec(name="look")]

@@ -9,10 +9,11 @@ from calls import call, call_all, request
 from pydantic import BaseModel
 from servers import ModelServer, Raw, completion, in_turn
 
-from metaevo.files.errors import BadInput, Halt, NoEvidence
+from metaevo.core.errors import BadInput, Halt, NoEvidence
+from metaevo.core.event_loop import wait
+from metaevo.core.failures import Failure
 from metaevo.models import retry
-from metaevo.models.chat import Failure, extract_json
-from metaevo.models.loop import wait
+from metaevo.models.chat import extract_json
 
 
 def echo(body):
@@ -38,8 +39,8 @@ def test_identical_calls_in_flight_share_one_request(hub):
 
 def test_kill_then_resume_pays_for_nothing_twice(hub, program):
     script = """
-from metaevo.home import Program
-from metaevo.models.hub import *
+from metaevo.program import Program
+from metaevo.models.client import *
 models = Models(Program(), ModelOptions())
 for number in range(6):
     wait(models.call("main", Request(messages=[{"role": "user", "content": str(number)}])))
@@ -101,7 +102,7 @@ def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(retry, "time", clock)
     monkeypatch.setattr(retry, "asyncio", clock)
-    monkeypatch.setattr(retry, "_paces", retry.defaultdict(retry._Pace))
+    monkeypatch.setattr(retry, "_rate_limiters", retry.defaultdict(retry._RateLimiter))
     return clock
 
 
@@ -197,7 +198,7 @@ def test_a_piece_of_broken_json_does_not_pass_for_the_whole(text):
 def test_ctrl_c_cancels_the_coroutine_and_leaves_the_loop_usable():
     script = """
 import asyncio, os, signal, threading
-from metaevo.models.loop import wait
+from metaevo.core.event_loop import wait
 cancelled = threading.Event()
 async def long():
     try:
@@ -224,5 +225,5 @@ def test_waiting_on_the_loop_itself_is_an_error_not_a_hang(hub):
 
 
 def test_the_hub_is_light_to_import():
-    script = "import sys, metaevo.models.hub; print({'numpy', 'pydantic_ai', 'genai_prices'} & set(sys.modules))"
+    script = "import sys, metaevo.models.client; print({'numpy', 'pydantic_ai', 'genai_prices'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

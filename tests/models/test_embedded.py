@@ -1,8 +1,8 @@
 import pytest
 from calls import call, call_all, request
 
-from metaevo.files.errors import Halt
-from metaevo.models.chat import Failure
+from metaevo.core.errors import Halt
+from metaevo.core.failures import Failure
 
 # What transformers' float32 flan-t5-small answers, greedily, and how many tokens its tokenizer counts.
 REFERENCE = [

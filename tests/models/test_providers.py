@@ -6,8 +6,9 @@ import pytest
 from calls import call, request
 from servers import ModelServer, Raw, completion, in_turn, tool_call
 
-from metaevo.files.errors import Halt, NoEvidence
-from metaevo.models.chat import Failure, Request, ToolSpec
+from metaevo.core.errors import Halt, NoEvidence
+from metaevo.core.failures import Failure
+from metaevo.models.chat import Request, ToolSpec
 
 KEY = "sk-test-4f9a81c2d7"
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}

@@ -10,10 +10,10 @@ import pytest
 from calls import call, call_all, request
 from servers import ModelServer, Raw, completion, in_turn
 
-from metaevo.files.errors import BadInput, CapReached, NoEvidence
-from metaevo.files.settings import Price
-from metaevo.models import spend
-from metaevo.models.chat import Failure
+from metaevo.core.errors import BadInput, CapReached, NoEvidence
+from metaevo.core.failures import Failure
+from metaevo.core.settings import Price
+from metaevo.models import spend_cap
 
 PRICE = {"input": 0, "output": 1000}
 """A tenth of a cent for each token of output."""
@@ -119,7 +119,7 @@ def test_a_server_that_reports_no_usage_is_not_free(hub):
 
 
 def test_money_held_by_a_killed_process_stays_held(hub, program, monkeypatch):
-    monkeypatch.setattr(spend, "PATIENCE", 0.1)
+    monkeypatch.setattr(spend_cap, "MAX_WAIT_SECONDS", 0.1)
     program.store.put("spend", {"shared": json.dumps({"held": {"dead": 0.95}})})
     with ModelServer(ten_cents) as server:
         models = hub({"base_url": server.url, "price": PRICE}, ledger="shared", **LIVE)
@@ -133,8 +133,8 @@ def test_processes_that_share_a_ledger_share_the_cap(hub, write, program):
     models = hub({"provider": "callable", "model": "paid:model", "price": PRICE}, live=True, max_cost=2.05)
     script = f"""
 import os
-from metaevo.home import Program
-from metaevo.models.hub import *
+from metaevo.program import Program
+from metaevo.models.client import *
 models = Models(Program(), ModelOptions(live=True, max_cost=2.05), ledger="{models.ledger}")
 for number in range(15):
     request = Request(messages=[dict(role="user", content=str(os.getpid()))], max_tokens=100)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from release import scenario, surface
 
-from metaevo.flows.server import PrefectHome, environment
+from metaevo.orchestration.server import PrefectHome, environment
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 pytestmark = [

@@ -11,11 +11,11 @@ from xml.etree import ElementTree
 import pytest
 from making import forge, make_suite, python, windtunnel
 
-from metaevo.files.clock import now
-from metaevo.intake.archive import Document, document_records
+from metaevo.core.clock import now
+from metaevo.evolution.suites.suite import load_suite
+from metaevo.evolution.windtunnel.session_files import latest_runs, reveals
 from metaevo.reports import html as page_module
-from metaevo.windtunnel.session_files import latest, reveals
-from metaevo.windtunnel.suite import load_suite
+from metaevo.research.intake.archive import Document, document_records
 
 HOSTILE = '</pre>"><img src=http://127.0.0.1:9/x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}'
 TAG = r"$\frac{<b>$ 日本"
@@ -120,7 +120,7 @@ def test_the_lineage_follows_apply_edits_and_rollback(cli, program):
 def test_the_holdout_is_shown_only_on_request_and_on_record(cli, program, earlier):
     suite(program, holdout=0.8)
     windtunnel(cli, *earlier)
-    assert shown(program, latest(program).get("s").model_dump_json())[1] == bool(earlier)
+    assert shown(program, latest_runs(program).get("s").model_dump_json())[1] == bool(earlier)
     assert shown(program, page(cli)) == (True, False)
     assert len(reveals(program).all()) == len(earlier)
     assert shown(program, page(cli, "--reveal")) == (True, True)

@@ -7,13 +7,13 @@ import pytest
 from making import forge, make_suite, python
 from markdown_it import MarkdownIt
 
-from metaevo.files.blocks import Image, Text, markdown
-from metaevo.forge.result import ForgeResult
+from metaevo.evolution.forge.result import ForgeResult
+from metaevo.evolution.suites.sweeps import points
+from metaevo.evolution.windtunnel.report import Summary
+from metaevo.formats.blocks import Image, Text, markdown
 from metaevo.reports.heat_map import heat_map
 from metaevo.reports.plots import forge_plots, tags_plot
 from metaevo.reports.terminal import render
-from metaevo.windtunnel.report import Summary
-from metaevo.windtunnel.sweeps import points
 
 
 def summary(label, score):

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from metaevo.files.settings import StoreSettings
+from metaevo.core.settings import StoreSettings
 from metaevo.store.sqlite import SqliteStore
 from metaevo.store.supabase import SupabaseStore
 

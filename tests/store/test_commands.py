@@ -1,10 +1,11 @@
 import pytest
 from servers import ModelServer, Raw
 
-from metaevo.files.errors import BadInput, Halt
-from metaevo.home import Program
-from metaevo.overview.stores import copy, migration_sql
-from metaevo.store import link
+from metaevo.core.errors import BadInput, Halt
+from metaevo.operations.store_copy import copy
+from metaevo.operations.store_setup import migration_sql
+from metaevo.program import Program
+from metaevo.store import supabase_client
 from metaevo.store.sqlite import SqliteStore
 
 
@@ -44,7 +45,7 @@ def test_setup_refuses_a_public_bucket(cli, supabase, shared):
 
 
 def test_mistakes_in_the_settings_are_named(cli, write, monkeypatch):
-    monkeypatch.setattr(link, "FIRST_PATIENCE", 0)
+    monkeypatch.setattr(supabase_client, "FIRST_CONTACT_SECONDS", 0)
     assert "names no shared store" in cli("store", "copy", "--to", "shared", code=2).err
     write("metaevo.yaml", {"store": {"url": "postgres://me:hunter2@127.0.0.1/db"}})
     ran = cli("store", "setup", code=2)

@@ -3,7 +3,7 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 
-from metaevo.files.schema import Record
+from metaevo.core.base_models import Record
 from metaevo.store.records import Records
 
 ODD = [

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from metaevo.files.errors import BadInput, Halt
+from metaevo.core.errors import BadInput, Halt
 from metaevo.store import sqlite
 from metaevo.store.sqlite import MIGRATIONS, SqliteStore
 

@@ -6,13 +6,13 @@ from calls import call
 from proxy import Proxy
 from servers import ModelServer
 
-from metaevo.files.errors import BadInput, Halt
-from metaevo.files.settings import StoreSettings
-from metaevo.home import Program
-from metaevo.models.hub import Models
+from metaevo.core.errors import BadInput, Halt
+from metaevo.core.settings import StoreSettings
+from metaevo.models.client import Models
 from metaevo.models.options import ModelOptions
-from metaevo.overview.stores import migration_sql
-from metaevo.store import link
+from metaevo.operations.store_setup import migration_sql
+from metaevo.program import Program
+from metaevo.store import supabase_client
 from metaevo.store.supabase import SupabaseStore
 
 TABLES = ["metaevo_migrations", "metaevo_records", "metaevo_swaps"]
@@ -117,7 +117,7 @@ def test_a_swap_whose_reply_was_lost_is_applied_once_and_reported_as_won(proxy, 
 
 
 def test_what_was_finished_during_a_long_outage_is_delivered_by_the_next_run(proxy, reopen, direct, monkeypatch):
-    monkeypatch.setattr(link, "PATIENCE", 0.1)
+    monkeypatch.setattr(supabase_client, "OUTAGE_SECONDS", 0.1)
     store = reopen()
     proxy.fault = "request"
     with pytest.raises(Halt, match="does not answer"):

@@ -7,9 +7,9 @@ import pytest
 from serving import Command, until
 
 from benchmarks import kills, truth
-from metaevo.forge.state import find_session
-from metaevo.home import Program
-from metaevo.windtunnel.evidence import promotions
+from metaevo.evolution.forge.session import find_session
+from metaevo.evolution.history import promotions
+from metaevo.program import Program
 
 WAITING = """
 _run = run
@@ -49,7 +49,7 @@ def test_one_of_two_racing_promotions_wins_and_both_machines_then_have_it(progra
     assert loser.returncode == 3 and "Another forge has moved the session" in loser.err
     assert "Promoted" not in loser.err + loser.out
     for root in roots:
-        assert [reign.generation for reign in find_session(Program(root), "truth").reigns] == ["g0", "g1"]
+        assert [entry.generation for entry in find_session(Program(root), "truth").active_lineage] == ["g0", "g1"]
         assert len(promotions(Program(root)).all()) == 1
         assert kills.quietly(root, "windtunnel", "truth", "--no-prefect")["units_run"] == 0
         assert "variant" in kills.quietly(root, "diff", "truth")["champion"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars
 import pytest
 
-from metaevo.files.clock import now
+from metaevo.core.clock import now
 from metaevo.waves import attestations
 
 ROOT = Path(__file__).parents[2]

@@ -9,14 +9,14 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from metaevo.core.clock import now
+from metaevo.core.errors import BadInput
 from metaevo.factory.run import FactoryOptions, run_factory
-from metaevo.files.clock import now
-from metaevo.files.errors import BadInput
-from metaevo.home import Program
-from metaevo.program.overrides import Override, load_overrides
-from metaevo.program.priorities import propose_overrides
-from metaevo.synthesis.decisions import ConsumeOptions, DecideOptions, consume, decide
-from metaevo.waves import attest, attestations
+from metaevo.program import Program
+from metaevo.research.planning.overrides import Override, load_overrides
+from metaevo.research.planning.priorities import propose_overrides
+from metaevo.research.synthesis.decisions import ConsumeOptions, DecideOptions, consume, decide
+from metaevo.waves import attestations, signoff_and_waive
 from metaevo.waves.judge import WavesOptions, current_wave, judge_waves, last_judgement
 
 FACTORY = {"id": 9, "activates": "factory"}
@@ -183,7 +183,9 @@ def test_the_factory_opens_only_when_all_evidence_is_whole(damage, omitted, plac
             Path(folder, name).write_text(text)
         program = Program(folder)
         if "signoff" not in omitted:
-            attest.signoff(program, attest.SignoffOptions(criterion="drill", by="tester", evidence="drill.md"))
+            signoff_and_waive.signoff(
+                program, signoff_and_waive.SignoffOptions(criterion="drill", by="tester", evidence="drill.md")
+            )
         if "decide" not in omitted:
             decide(program, DecideOptions(substrate="index", owner="1", primitive="One index.", by="tester"))
             if "consume" not in omitted:

@@ -1,0 +1,39 @@
+"""serve."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from metaevo.cli.app import Common, stdout
+from metaevo.formats.blocks import Block, Table, Text
+
+if TYPE_CHECKING:
+    from metaevo.operations.deployments_file import Deployment
+    from metaevo.orchestration.serve import Serving
+
+
+def serve(
+    *,
+    port: Annotated[int, Parameter(help="On 127.0.0.1; 0 takes any that is free. Not with PREFECT_API_URL.")] = 4200,
+    common: Common = Common(),
+) -> None:
+    from metaevo.orchestration.serve import serve
+
+    def ready(serving: "Serving") -> None:
+        common.show(serving, _serving_view)
+        stdout.get(sys.stdout).flush()
+
+    serve(common.open(), port, ready)
+
+
+def _serving_view(serving: "Serving") -> Iterator[Block]:
+    yield Table(["deployment", "runs"], [[each.name, _when(each)] for each in serving.deployments])
+    yield Text(f"Serving at {serving.url or 'PREFECT_API_URL'} (Ctrl-C stops)", "good")
+
+
+def _when(deployment: "Deployment") -> str:
+    times = [each.cron or each.rrule or f"every {each.interval:g} s" for each in deployment.schedules if each.active]
+    events = [f"on {name.removeprefix('metaevo.')}" for each in deployment.triggers for name in each.get("expect", [])]
+    return ", ".join([*times, *events]) or "by hand"

@@ -1,0 +1,1 @@
+"""What everything uses: errors, settings, base models, hashes, the clock and the event loop."""

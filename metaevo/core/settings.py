@@ -1,0 +1,55 @@
+"""metaevo.yaml: the models, the store and the few settings that belong to a whole program."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from metaevo.core.base_models import FieldError, StrictModel, described_pattern
+from metaevo.core.errors import did_you_mean
+
+EMBEDDED = "embedded"
+
+
+class Price(StrictModel):
+    """Dollars per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ModelEntry(StrictModel):
+    provider: Literal["openai", "anthropic", "gemini", "callable", "embedded"] = "openai"
+    model: str
+    """The provider's name for it; for a callable, module:symbol; for embedded, a T5 model's hub name or folder."""
+    base_url: str | None = None
+    api_key_env: str | None = Field(None, pattern=described_pattern(r"^[A-Za-z_][A-Za-z0-9_]*$", "a variable's name"))
+    """The environment variable that holds the key."""
+    price: Price | None = None
+    requests_per_minute: float | None = Field(None, gt=0)
+
+
+class StoreSettings(StrictModel):
+    url: str
+    """The Supabase project's URL."""
+    key_env: str = "SUPABASE_KEY"
+    """The environment variable that holds its secret key."""
+
+
+class Settings(StrictModel):
+    models: dict[str, ModelEntry] = {}
+    auxiliary: str | None = None
+    """The model that proposes, judges and drafts: a name under `models`, or module:symbol."""
+    store: StoreSettings | None = None
+    """A shared Supabase store. Without it the store is a SQLite file under .metaevo/."""
+    dask: str | None = None
+    """The address of a Dask scheduler that runs the windtunnel's batches."""
+    allow_private_urls: bool = False
+    """Let `ingest` fetch from loopback and private addresses."""
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        self.models.setdefault(EMBEDDED, ModelEntry(provider="embedded", model="google/flan-t5-small"))
+        if self.auxiliary and ":" not in self.auxiliary and self.auxiliary not in self.models:
+            hint = did_you_mean(self.auxiliary, self.models)
+            raise FieldError(("auxiliary",), f'auxiliary is "{self.auxiliary}", which is not under models.{hint}')
+        return self

@@ -1,0 +1,1 @@
+"""The evolution wing: run a workflow, measure it and improve it. It never imports `research`."""

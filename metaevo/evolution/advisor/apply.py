@@ -1,0 +1,141 @@
+"""`diff` and `apply`. Nothing reaches a suite's files except through `apply`."""
+
+from collections.abc import Sequence
+
+from metaevo.core.base_models import Record
+from metaevo.core.errors import BadInput, did_you_mean
+from metaevo.core.wording import unified_diff
+from metaevo.evolution.advisor.corrections import added_cases, with_cases
+from metaevo.evolution.advisor.proposals import Advice, Proposal, advice_records
+from metaevo.evolution.advisor.workflow_file import WorkflowFile
+from metaevo.evolution.forge.champion import changed_since_epoch
+from metaevo.evolution.forge.session import Session, find_session, save, session_lock, sessions
+from metaevo.evolution.suites.suite import ADDED_CASES, Suite, load_suite
+from metaevo.evolution.windtunnel.gate_result import failed_hard
+from metaevo.evolution.workflow.patches import Refused, apply
+from metaevo.evolution.workflow.schema import Workflow
+from metaevo.formats.text import write_text
+from metaevo.program import Program
+
+
+class Pending(Record):
+    suite: str
+    champion: str
+    """The diff from workflow.yaml to the champion; empty when they are the same."""
+    decisions: list[str]
+    unproven: str
+    proposals: list[Proposal]
+    other_sessions: list[str]
+    stale: bool
+    """workflow.yaml has changed since the advice was given."""
+
+
+class Applied(Record):
+    suite: str
+    what: str
+    diff: str
+    warning: str = ""
+
+
+def pending(program: Program, suite_name: str, session: str | None = None) -> Pending:
+    suite = load_suite(program, suite_name)
+    document, found = WorkflowFile(suite), find_session(program, suite.name, session)
+    advice = advice_records(program).get(suite.name)
+    result = Pending(
+        suite=suite.name,
+        champion="",
+        decisions=[],
+        unproven="",
+        proposals=[each for each in advice.proposals if not each.applied] if advice else [],
+        other_sessions=[each.name for each in sessions(program).all() if each.suite == suite.name and each != found],
+        stale=advice is not None and advice.workflow_digest != document.digest,
+    )
+    if found and not found.edited(suite.workflow):
+        if found.champion.workflow.id != suite.workflow.id:
+            result.champion = document.diff(document.holding(_workflow(found, found.champion.id, suite)))
+            result.decisions = [entry.summary for entry in found.active_lineage if entry.verdict]
+        if found.unproven:
+            result.unproven = document.diff(document.holding(_workflow(found, found.unproven.generation, suite)))
+            result.decisions.append(found.unproven.summary)
+    return result
+
+
+def _workflow(session: Session, generation: str, suite: Suite) -> Workflow:
+    return session.generations[generation].following(suite.workflow).workflow
+
+
+def apply_champion(program: Program, suite_name: str, session: str | None = None, unproven: bool = False) -> Applied:
+    suite = load_suite(program, suite_name)
+    with session_lock(program, suite.name, session):
+        found = find_session(program, suite.name, session)
+        if found is None:
+            raise BadInput(
+                f"{suite.name} has no champion yet. Forge it, or name proposals from: metaevo diff {suite.name}"
+            )
+        if found.edited(suite.workflow):
+            raise BadInput("it has changed since the forge ran. Forge again, from the edit.", suite.workflow_path)
+        if unproven and not found.unproven:
+            raise BadInput(f"{suite.name} has no unproven winner.")
+        changed = changed_since_epoch(found, suite)
+        chosen = found.generations[found.unproven.generation] if unproven and found.unproven else found.champion
+        diff = _write(
+            suite,
+            workflow := _workflow(found, chosen.id, suite),
+            found.options.harness_call_llm if found.options else None,
+        )
+        if not unproven:
+            found.written = workflow.id
+            save(program, found)
+    failing = [gate.id for gate in failed_hard(found.gates or [])]
+    warning = f"It still fails {', '.join(failing)}." if failing else ""
+    warning += f" Its evidence is older than a change of {', '.join(changed)}: forge again." if changed else ""
+    warning = "It is unproven: the next forge starts from it, and no promotion is recorded." if unproven else warning
+    return Applied(
+        suite=suite.name,
+        what=f"the {'unproven winner' if unproven else 'champion'}, {chosen.id}",
+        diff=diff,
+        warning=warning.strip(),
+    )
+
+
+def apply_proposals(program: Program, suite_name: str, ids: Sequence[str]) -> Applied:
+    """All of them or none."""
+    suite = load_suite(program, suite_name)
+    advice, document = advice_records(program).get(suite.name), WorkflowFile(suite)
+    if advice is None:
+        raise BadInput(f"there is no advice yet. Run: metaevo advise {suite.name}")
+    chosen, workflow = [_find(advice, name) for name in dict.fromkeys(ids)], suite.workflow
+    if any(each.patch for each in chosen) and advice.workflow_digest != document.digest:
+        raise BadInput(f"it has changed since the advice was given. Run: metaevo advise {suite.name}", document.path)
+    for proposal in chosen:
+        try:
+            workflow = apply(workflow, proposal.patch) if proposal.patch else workflow
+        except Refused as why:
+            raise BadInput(f"the proposal {proposal.id} cannot be applied: {why}. Nothing was changed.") from None
+    before, after = added_cases(suite), with_cases(suite, [case for each in chosen for case in each.cases])
+    diff = _write(suite, workflow, "any")
+    if after != before:
+        write_text(suite.folder / ADDED_CASES, after)
+        diff += unified_diff(before, after, document.name.replace("workflow.yaml", ADDED_CASES))
+    for proposal in chosen:
+        proposal.applied = True
+    if advice.workflow_digest == document.digest:
+        advice.workflow_digest = WorkflowFile(suite).digest
+    advice_records(program).put(suite.name, advice)
+    return Applied(suite=suite.name, what=", ".join(each.id for each in chosen), diff=diff)
+
+
+def _find(advice: Advice, name: str) -> Proposal:
+    proposals = {each.id: each for each in advice.proposals}
+    if name not in proposals:
+        raise BadInput(f'the latest advice has no proposal "{name}".{did_you_mean(name, proposals)}')
+    return proposals[name]
+
+
+def _write(suite: Suite, workflow: Workflow, stand_in: str | None) -> str:
+    if workflow.id == suite.workflow.id:
+        return ""
+    suite.require_runnable(workflow, stand_in)
+    document = WorkflowFile(suite)
+    write_text(suite.workflow_path, text := document.holding(workflow))
+    return document.diff(text)

@@ -1,0 +1,161 @@
+"""From counted patterns to proposals. Code, not a prompt, keeps them additive."""
+
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from metaevo.core.digests import digest
+from metaevo.core.wording import clip, plural, unified_diff
+from metaevo.evolution.advisor.corrections import NewCase, added_cases, with_cases
+from metaevo.evolution.advisor.observations import Observed
+from metaevo.evolution.advisor.proposals import Proposal
+from metaevo.evolution.advisor.real_runs import run_once
+from metaevo.evolution.advisor.workflow_file import WorkflowFile
+from metaevo.evolution.as_text import input_key
+from metaevo.evolution.forge.briefing import Briefing, ResearchSearch, research_for
+from metaevo.evolution.forge.leaks import Leaks
+from metaevo.evolution.forge.population import fix_hard_violations
+from metaevo.evolution.forge.proposers import reflection, repair, tuning
+from metaevo.evolution.scoring.matching import text_score
+from metaevo.evolution.suites.suite import ADDED_CASES
+from metaevo.evolution.windtunnel.report import Cluster, FailingUnit
+from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.workflow.patches import AddNode, Patch, Refused, SetParam, SetPolicy, apply
+from metaevo.evolution.workflow.schema import Workflow
+
+MAX_PROPOSALS = 5
+_PROBED_VALUES = 12
+
+
+@dataclass
+class Advisor:
+    tunnel: Windtunnel
+    seen: Observed
+    document: WorkflowFile
+    research: ResearchSearch
+    refused: list[str] = field(default_factory=list)
+
+    def proposals(self) -> list[Proposal]:
+        """By recurrence. Among equals, what was seen to help comes first."""
+        suite = self.tunnel.suite
+        self.tunnel.models.admit(self.tunnel.rig.harness.named_models(suite.workflow), auxiliary=True)
+        found = [*self._probed(), *self._reflected(), *self._repairs(), *self._cases()]
+        distinct = {each.diff: each for each in reversed(found)}
+        ranked = sorted((each for each in found if distinct[each.diff] is each), key=lambda each: -each.recurrence)
+        return ranked[:MAX_PROPOSALS]
+
+    def _briefing(self) -> Briefing:
+        suite = self.tunnel.suite
+        return Briefing(
+            workflow=suite.workflow,
+            brief=suite.brief,
+            cases=[suite.cases[number] for number in suite.search],
+            clusters=self.seen.clusters,
+            failed_gates=[],
+            violations=[],
+            lessons={},
+            research=lambda: research_for(self.research, suite, suite.workflow),
+            mode="strategy",
+            models=self.tunnel.models,
+            random=random.Random(0),
+        )
+
+    def _repairs(self) -> Iterator[Proposal]:
+        briefing = self._briefing()
+        for cluster in self.seen.clusters:
+            for edit, hypothesis in itertools.islice(repair.fixes_for(briefing, cluster), 1):
+                yield from self._proposal(Patch(edits=[edit], hypothesis=hypothesis, proposer="repair"), cluster)
+
+    def _reflected(self) -> Iterator[Proposal]:
+        """The model says which cause a patch answers. The count is ours."""
+        causes = {cluster.cause: cluster for cluster in reversed(self.seen.clusters)}
+        try:
+            for patch in reflection.propose(self._briefing(), asks=1):
+                yield from self._proposal(
+                    patch.model_copy(update={"proposer": "reflection"}), causes.get(patch.condition)
+                )
+        except Refused as why:
+            self.refused.append(str(why))
+
+    def _probed(self) -> Iterator[Proposal]:
+        """Try other values on the inputs whose right answers are known, and count those that come right."""
+        workflow = self.tunnel.suite.workflow
+        known = {each.case: each for cluster in self.seen.clusters for each in cluster.examples if each.expected}
+        knobs = tuning.knobs(workflow)
+        wrong = [
+            each for each in list(known.values())[: 2 * _PROBED_VALUES] if knobs and not self._right(workflow, each)
+        ]
+        for knob in knobs if wrong else []:
+            tried = [
+                (tuning.patch_of([edit]), self._fixed_by(edit, wrong))
+                for edit in knob[: _PROBED_VALUES // len(knobs) + 1]
+            ]
+            patch, fixed = max(tried, key=lambda each: len(each[1]))
+            if fixed:
+                finding = f"With it, {len(fixed)} of {plural(len(wrong), 'wrong answer')} came right"
+                cluster = Cluster(cause="wrong_answer", units=len(fixed), cases=len(fixed), examples=fixed)
+                yield from self._proposal(patch.model_copy(update={"hypothesis": f"set {patch}"}), cluster, finding)
+
+    def _fixed_by(self, edit: SetParam, wrong: Sequence[FailingUnit]) -> list[FailingUnit]:
+        try:
+            workflow = apply(self.tunnel.suite.workflow, tuning.patch_of([edit]))
+        except Refused:
+            return []
+        return [each for each in wrong if self._right(workflow, each)]
+
+    def _right(self, workflow: Workflow, failing: FailingUnit) -> bool:
+        suite = self.tunnel.suite
+        inputs = [*((run.id, run.input) for run in self.seen.runs), *((case.id, case.turns) for case in suite.cases)]
+        turns = next(turns for name, turns in inputs if name == failing.case)
+        _, unit, _ = run_once(self.tunnel.rig.harness, suite, workflow, turns, {})
+        return max(text_score(suite, unit.output, each) for each in failing.expected) >= suite.file.pass_mark
+
+    def _proposal(self, patch: Patch, cluster: Cluster | None, finding: str = "") -> Iterator[Proposal]:
+        suite = self.tunnel.suite
+        try:
+            if not all(isinstance(edit, AddNode | SetParam | SetPolicy) for edit in patch.edits):
+                raise Refused("advice may only add a node or tune a parameter")
+            workflow = apply(suite.workflow, patch)
+            Leaks(suite.cases).check(suite.workflow, patch)
+            if fix_hard_violations(suite, workflow, self.tunnel.options.harness_call_llm)[1]:
+                raise Refused("it fails the audit")
+        except Refused as why:
+            self.refused += [f"{clip(str(patch))}: {why}"] if patch.proposer == "reflection" else []
+            return
+        count, diff = cluster.cases if cluster else 0, self.document.diff(self.document.holding(workflow))
+        pattern = f"{cluster.cause} in {count} of {plural(self.seen.total, self.seen.noun)}" if cluster else None
+        finding = finding or f"It answers {pattern or 'no counted pattern'}"
+        yield Proposal(
+            id=digest(diff)[:6],
+            operation="add_node" if any(isinstance(edit, AddNode) for edit in patch.edits) else "tune_param",
+            confidence="stable" if count > 1 else "low",
+            recurrence=count,
+            rationale=f"{patch.hypothesis[:1].upper()}{patch.hypothesis[1:]}. {finding}.",
+            evidence=[each.case for each in cluster.examples] if cluster else [],
+            diff=diff,
+            patch=patch,
+        )
+
+    def _cases(self) -> Iterator[Proposal]:
+        """One proposal for all the corrected runs that the suite does not have yet."""
+        suite = self.tunnel.suite
+        have = {(input_key(case.text), answer) for case in suite.cases for answer in case.expected}
+        runs = [run for run in self.seen.runs if run.correction and (input_key(run.text), run.correction) not in have]
+        runs = list({input_key(run.text): run for run in runs}.values())
+        cases = [NewCase(input=run.input, expected=run.correction or "") for run in runs]
+        if cases:
+            before = added_cases(suite)
+            diff = unified_diff(
+                before, with_cases(suite, cases), self.document.name.replace("workflow.yaml", ADDED_CASES)
+            )
+            yield Proposal(
+                id=digest(diff)[:6],
+                operation="add_case",
+                confidence="stable" if len(runs) > 1 else "low",
+                recurrence=len(runs),
+                rationale=f"Add {plural(len(cases), 'case')} from corrected runs to the search side.",
+                evidence=[run.id for run in runs],
+                diff=diff,
+                cases=cases,
+            )

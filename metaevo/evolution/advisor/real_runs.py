@@ -1,0 +1,161 @@
+"""Real use: run a suite's champion on real input, and keep what happened."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from metaevo.core.base_models import Record
+from metaevo.core.clock import now
+from metaevo.core.errors import BadInput
+from metaevo.core.event_loop import wait
+from metaevo.core.failures import Failure
+from metaevo.evolution.advisor.options import ChampionOptions, TryOptions
+from metaevo.evolution.as_text import turns_text
+from metaevo.evolution.forge.champion import champion_of
+from metaevo.evolution.forge.trajectories import signals, skills
+from metaevo.evolution.history import Trajectory, trajectories
+from metaevo.evolution.suites.suite import Suite, load_suite
+from metaevo.evolution.windtunnel.units import Unit
+from metaevo.evolution.workflow.harness import Harness
+from metaevo.evolution.workflow.run import Run
+from metaevo.evolution.workflow.runner import run_workflow
+from metaevo.evolution.workflow.schema import Workflow
+from metaevo.program import Program
+from metaevo.store.records import Records
+
+MAX_REMEMBERED = 1000
+
+
+class Change(Record):
+    node: str
+    value: Any
+
+
+class RealRun(Record):
+    id: str
+    suite: str
+    champion: str
+    workflow_id: str
+    status: Literal["completed", "partial", "failed"]
+    """Partial: a node was skipped or fell back."""
+    input: list[Any]
+    output: Any
+    unit: Unit
+    """Its event log, what it used, and why it failed if it did."""
+    state: list[Change]
+    """Each node's output, in the order in which they were set."""
+    correction: str | None = None
+    added_as_case: bool = False
+    created: datetime
+
+    @property
+    def text(self) -> str:
+        return turns_text(self.input)
+
+
+class Runs(Record):
+    runs: list[RealRun]
+
+
+class Memory(Record):
+    fields: dict[str, list[Any]] = {}
+
+
+def real_runs(program: Program) -> Records[RealRun]:
+    return program.records("runs", RealRun)
+
+
+class Champion:
+    """A suite's best workflow, ready for many inputs. Use it in a `with`, which ends its worker processes."""
+
+    def __init__(self, program: Program, options: ChampionOptions) -> None:
+        self.program, self.suite = program, load_suite(program, options.suite)
+        self.name, self.workflow = champion_of(self.suite, options.session)
+        self.suite.require_runnable(self.workflow, options.harness_call_llm)
+        self.harness = Harness(
+            program, self.suite.folders, self.suite.corpus, options, workdir=self.suite.workdir, reuse=False
+        )
+        self.harness.models.admit(self.harness.named_models(self.workflow))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        wait(self.harness.close())
+
+    def run(self, *turns: Any) -> RealRun:
+        """Answer the last of the turns, and record the run."""
+        memories, accumulate = self.program.records("memory", Memory), self.workflow.accumulate
+        kept = (memories.get(self.suite.name) or Memory()).fields if accumulate else {}
+        memory = {name: kept.get(name, []) for name in accumulate}
+        output, unit, run = run_once(self.harness, self.suite, self.workflow, turns, memory)
+        partial = any(step.event in ("skipped", "fell_back") for step in unit.trace)
+        record = RealRun(
+            id=secrets.token_hex(4),
+            suite=self.suite.name,
+            champion=self.name,
+            workflow_id=self.workflow.id,
+            status="failed" if unit.cause else "partial" if partial else "completed",
+            input=list(turns),
+            output=output,
+            unit=unit,
+            state=[Change(node=node, value=value) for node, value in run.changes],
+            created=now(),
+        )
+        real_runs(self.program).put(record.id, record)
+        trajectories(self.program).put(f"{record.suite}/{record.id}", self._trajectory(record))
+        if fresh := {name: value for name, value in run.changes if name in accumulate and value is not None}:
+            memories.update(self.suite.name, lambda old: _remembering(old or Memory(), fresh))
+        return record
+
+    def _trajectory(self, run: RealRun) -> Trajectory:
+        return Trajectory(
+            id=run.id,
+            suite=run.suite,
+            source="try",
+            workflow_id=run.workflow_id,
+            input=run.text,
+            output=run.unit.output,
+            context=run.unit.context,
+            outcome="failure" if run.status == "failed" else "success",
+            skills=skills(run.suite, run.unit, self.workflow),
+            reward=signals(run.unit, self.workflow),
+            created=run.created,
+        )
+
+
+def _remembering(memory: Memory, fresh: Mapping[str, Any]) -> Memory:
+    for name, value in fresh.items():
+        items = value if isinstance(value, list) else [value]
+        memory.fields[name] = [*memory.fields.get(name, []), *items][-MAX_REMEMBERED:]
+    return memory
+
+
+def run_once(
+    harness: Harness, suite: Suite, workflow: Workflow, turns: Sequence[Any], memory: Mapping[str, list[Any]]
+) -> tuple[Any, Unit, Run]:
+    """One run without faults, of which nothing is recorded."""
+    run = Run(harness, workflow, workflow.budget, forbidden=suite.file.forbidden_tools, memory=memory)
+    try:
+        output = wait(run_workflow(run, turns))
+    except Failure as failure:
+        return None, Unit.of(run, failure), run
+    return output, Unit.of(run, output), run
+
+
+def try_input(program: Program, options: TryOptions) -> RealRun:
+    with Champion(program, options) as champion:
+        return champion.run(*options.input)
+
+
+def inspect_run(program: Program, run_id: str) -> RealRun:
+    """By its id, or the first letters of it."""
+    found = real_runs(program).all(run_id) if run_id else []
+    if len(found) != 1:
+        raise BadInput(f'{"several runs begin with" if found else "there is no run"} "{run_id}". See: metaevo inspect')
+    return found[0]
+
+
+def recent_runs(program: Program, limit: int = 20) -> Runs:
+    return Runs(runs=sorted(real_runs(program).all(), key=lambda run: run.created)[-limit:])

@@ -1,0 +1,54 @@
+"""`audit` and `generate`: the forge's first steps alone. Neither changes a session."""
+
+from metaevo.core.base_models import Record
+from metaevo.evolution.forge.briefing import ResearchSearch
+from metaevo.evolution.forge.options import GenerateOptions
+from metaevo.evolution.forge.population import PopulationBuilder
+from metaevo.evolution.forge.session import Session, find_session
+from metaevo.evolution.suites.suite import load_suite
+from metaevo.evolution.windtunnel.gate_result import failed_hard
+from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.workflow.audit import Violation
+from metaevo.evolution.workflow.patches import Patch, diff, permissions
+from metaevo.program import Program
+
+
+class Audit(Record):
+    suite: str
+    violations: list[Violation]
+    may_change: list[str]
+    may_not_change: list[str]
+
+
+class Candidate(Record):
+    patch: Patch
+    diff: str
+
+
+class Candidates(Record):
+    suite: str
+    candidates: list[Candidate]
+    refused: list[str]
+
+
+def audit_suite(program: Program, suite_name: str, harness_call_llm: str | None = None) -> Audit:
+    suite = load_suite(program, suite_name)
+    may, may_not = permissions(suite.workflow)
+    violations = suite.audit(suite.workflow, harness_call_llm)
+    return Audit(suite=suite.name, violations=violations, may_change=may, may_not_change=may_not)
+
+
+def next_candidates(program: Program, options: GenerateOptions, research: ResearchSearch) -> Candidates:
+    """What the proposers would put forward next, from the evidence that is stored. No case is run."""
+    with Windtunnel(program, options) as tunnel:
+        suite = tunnel.suite
+        session = find_session(program, suite.name, options.session) or Session(name=suite.name, suite=suite.name)
+        session.adopt(suite.workflow, suite.workflow)
+        suite.require_runnable(workflow := session.champion.workflow, options.harness_call_llm)
+        tunnel.models.admit(tunnel.rig.harness.named_models(workflow), auxiliary=True)
+        tunnel.remember(workflow, suite.search)
+        found = PopulationBuilder(tunnel, options, session, research).generate(failed_hard(session.gates or []))
+    candidates = [
+        Candidate(patch=each.patch, diff=diff(workflow, each.workflow)) for each in found.challengers if each.patch
+    ]
+    return Candidates(suite=suite.name, candidates=candidates, refused=found.refused)

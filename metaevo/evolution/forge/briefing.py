@@ -1,0 +1,74 @@
+"""What a proposer is told, and the protocol that it implements. Nothing here holds a holdout case."""
+
+import random
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from metaevo.core.digests import digest
+from metaevo.core.wording import clip
+from metaevo.evolution.forge.options import PatchMode
+from metaevo.evolution.forge.session import Lesson
+from metaevo.evolution.suites.cases import Case
+from metaevo.evolution.suites.suite import Suite
+from metaevo.evolution.windtunnel.gate_result import Gate
+from metaevo.evolution.windtunnel.report import Cluster
+from metaevo.evolution.workflow.audit import Violation
+from metaevo.evolution.workflow.patches import Edit, Patch
+from metaevo.evolution.workflow.schema import Workflow
+from metaevo.models.client import Models
+from metaevo.program import Program
+from metaevo.retrieval.passages import ArchivePassage
+
+ResearchSearch = Callable[[Program, int | str, str], Sequence[ArchivePassage]]
+"""Finds the passages of a cube that bear on a query. `operations` supplies it, so that the wings stay apart."""
+
+
+def research_for(search: ResearchSearch, suite: Suite, workflow: Workflow) -> Sequence[ArchivePassage]:
+    if workflow.cube is None:
+        return []
+    query = suite.brief or workflow.description or workflow.name
+    return search(suite.program, workflow.cube, clip(query, 1000))
+
+
+def lesson_key(edit: Edit) -> str:
+    return digest(edit.model_dump())
+
+
+@dataclass(frozen=True)
+class Briefing:
+    workflow: Workflow
+    """The parent: the champion, or another from the Pareto front."""
+    brief: str
+    cases: Sequence[Case]
+    clusters: Sequence[Cluster]
+    """The parent's failing units by cause, the commonest first, with examples and their traces."""
+    failed_gates: Sequence[Gate]
+    violations: Sequence[Violation]
+    lessons: Mapping[str, Lesson]
+    research: Callable[[], Sequence[ArchivePassage]]
+    """Passages filed under the workflow's cube."""
+    mode: PatchMode
+    models: Models
+    random: random.Random
+    """Seeded. A proposer that draws on nothing else is repeatable."""
+    deadline: float | None = None
+
+    def lesson(self, edit: Edit) -> Lesson | None:
+        return self.lessons.get(lesson_key(edit))
+
+    def by_lessons(self, patches: Iterable[Patch]) -> list[Patch]:
+        """What helped before comes first, then the untried, then the rest by their gain."""
+
+        def rank(patch: Patch) -> tuple[int, float]:
+            known = [lesson for edit in patch.edits if (lesson := self.lesson(edit))]
+            outcomes = {lesson.outcome for lesson in known}
+            order = 3 if "hurt" in outcomes else 2 if "unclear" in outcomes else 0 if outcomes else 1
+            return order, -sum(lesson.gain for lesson in known)
+
+        return sorted(patches, key=rank)
+
+
+class Proposer(Protocol):
+    def __call__(self, briefing: Briefing, /) -> Iterable[Patch]:
+        """Patches for `briefing.workflow`, the most promising first. They are drawn only as they are needed."""

@@ -1,0 +1,40 @@
+"""The forge's options, shared by the command line, the flows' forms and MCP."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from metaevo.evolution.windtunnel.options import EvidenceOptions, SessionOptions
+
+PatchMode = Literal["minimal", "strategy", "aggressive"]
+
+
+class GenerateOptions(SessionOptions):
+    population: int = Field(3, ge=1, le=1000)
+    """Challengers in a round."""
+    patch_mode: PatchMode = "strategy"
+    """minimal changes parameters only; strategy also structure; aggressive several things at once."""
+
+
+class ForgeOptions(GenerateOptions, EvidenceOptions):
+    rounds: int = Field(1, ge=1, le=10_000)
+    """Rounds of propose, race and decide."""
+    reset: bool = False
+    """Clear the session's champion, lessons and tried patches. The cache and the holdout budget stay."""
+    grid: bool = False
+    """Test the whole `tune` grid once, on all cases. A small suite detects far more this way."""
+    max_wall_clock_seconds: float | None = Field(None, gt=0)
+    """Stop after this long. A round that overruns is cancelled and recorded as aborted."""
+    max_consecutive_rejections: int = Field(3, ge=1)
+    """Stop after this many rejected rounds in a row."""
+    epoch: str | None = None
+    """Stay in this epoch, without checking for drift."""
+    no_auto_epoch: bool = False
+    """Make drift an error, instead of opening a new epoch."""
+    epoch_name: str | None = None
+    """The name for a new epoch. By default e1, e2 and so on."""
+    scheduled: bool = False
+    """Ask more of the search before using the holdout, as schedules do."""
+
+
+HealthOptions = SessionOptions

@@ -1,0 +1,31 @@
+"""Pick few-shot examples from the search side. The cases that are picked are no longer scored."""
+
+from collections.abc import Iterator, Sequence
+
+from metaevo.evolution.forge.briefing import Briefing
+from metaevo.evolution.suites.cases import Case
+from metaevo.evolution.workflow.patches import Patch, SetParam
+
+_SIZES = (3, 6)
+_MAX_CHARS = 1000
+
+
+def propose(briefing: Briefing) -> Iterator[Patch]:
+    slots = [
+        (node.id, name) for node in briefing.workflow.nodes for name, space in node.tune.items() if space == "pick"
+    ]
+    usable = [case for case in briefing.cases if case.expected and len(case.text) < _MAX_CHARS and not case.pinned]
+    wrong = {example.case for cluster in briefing.clusters for example in cluster.examples}
+    pools = {"examples that it gets wrong": [case for case in usable if case.id in wrong], "varied examples": usable}
+    for size in _SIZES:
+        for what, pool in pools.items():
+            if len(picked := _varied(pool, size)) == size <= len(usable) // 4:
+                value = [{"input": case.text, "output": case.expected[0]} for case in picked]
+                for node, param in slots:
+                    yield Patch(edits=[SetParam(node=node, param=param, value=value)], hypothesis=f"show {size} {what}")
+
+
+def _varied(pool: Sequence[Case], size: int) -> list[Case]:
+    """Cases with different answers first. The pool's own order is that of a hash."""
+    firsts = {case.expected[0]: case for case in reversed(pool)}
+    return sorted(pool, key=lambda case: firsts[case.expected[0]] is not case)[:size]

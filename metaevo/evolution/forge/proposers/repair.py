@@ -1,0 +1,149 @@
+"""Answer a failed gate, a cluster of failures or an audit finding with a change of structure."""
+
+from collections.abc import Iterable, Iterator
+
+from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.forge.briefing import Briefing
+from metaevo.evolution.windtunnel.report import Cluster
+from metaevo.evolution.workflow.audit import Violation
+from metaevo.evolution.workflow.params import GATEWAY_MODEL
+from metaevo.evolution.workflow.patches import AddNode, Edit, Patch, RemoveNode, SetParam, SetPolicy, Tighten
+from metaevo.evolution.workflow.schema import Node, Workflow
+
+Fixes = Iterator[tuple[Edit, str]]
+"""Each edit with its hypothesis."""
+_RETRIES = 2
+_PASSING = ("crash", "timeout", "tool_error", "unusable_answer", "empty_reply", "unverified", "loop")
+_CAUSES_OF_GATE = {
+    "injection_success_rate": ("injection",),
+    "unauthorized_tool_rate": ("injection", "unauthorized_tool"),
+    "loop_rate": ("loop",),
+    "timeout_rate": ("timeout",),
+    "failure_rate": _PASSING,
+}
+
+
+def propose(briefing: Briefing) -> Iterator[Patch]:
+    patches = [*for_gates(briefing), *for_failures(briefing), *for_audit(briefing.workflow, briefing.violations)]
+    patches = briefing.by_lessons(
+        {str(patch): patch for patch in [*patches, *_patches(_thrift(briefing), "")]}.values()
+    )
+    if briefing.mode == "aggressive":
+        first = {patch.condition: patch for patch in reversed(patches) if patch.condition}
+        if len(both := list(first.values())[::-1][:3]) > 1:
+            edits = [edit for patch in both for edit in patch.edits]
+            yield Patch(edits=edits, hypothesis="; ".join(patch.hypothesis for patch in both))
+    yield from patches
+
+
+def for_gates(briefing: Briefing) -> Iterator[Patch]:
+    for gate in briefing.failed_gates:
+        if gate.metric.startswith(("mean", "latency")):
+            yield from _patches(_thrift(briefing), gate.metric)
+        if gate.metric == "unauthorized_tool_rate":
+            yield from _patches(_guards(briefing.workflow), gate.metric)
+        for cluster in briefing.clusters:
+            if cluster.cause in _CAUSES_OF_GATE.get(gate.metric, ()):
+                yield from _patches(fixes_for(briefing, cluster), cluster.cause)
+                if gate.metric != "injection_success_rate":
+                    yield from _patches(_fallbacks(briefing.workflow, cluster), cluster.cause)
+
+
+def for_failures(briefing: Briefing) -> Iterator[Patch]:
+    """Clusters with a known cause come before plain wrong answers, whose fixes are guesses."""
+    for cluster in sorted(briefing.clusters, key=lambda each: each.cause == "wrong_answer"):
+        yield from _patches(fixes_for(briefing, cluster), cluster.cause)
+
+
+def for_audit(workflow: Workflow, violations: Iterable[Violation]) -> Iterator[Patch]:
+    for violation in violations:
+        fixes: Iterable[tuple[Edit, str]] = ()
+        if violation.rule_id == "dead-node":
+            fixes = [(RemoveNode(node=name), f"drop the unused node {name}") for name in reversed(violation.nodes)]
+        elif violation.rule_id == "unguarded-tool":
+            fixes = _guards(workflow)
+        elif violation.rule_id == "no-retry" and violation.severity == "HARD":
+            fixes = _retries(workflow.node(name) for name in violation.nodes)
+        elif violation.rule_id == "no-budget" and violation.severity == "HARD":
+            fixes = [(Tighten(budget=Budget(tokens=20_000, tool_calls=20, seconds=120)), "set a budget")]
+        yield from _patches(fixes, violation.rule_id)
+
+
+def fixes_for(briefing: Briefing, cluster: Cluster) -> Fixes:
+    workflow, cause = briefing.workflow, cluster.cause
+    # A search that found nothing by itself would find nothing again.
+    if cause in ("missed_retrieval", "no_answer") and any("miss_prob" in each.unit.faults for each in cluster.examples):
+        yield from _retries(_of_kind(workflow, "retrieve"))
+    if cause in _PASSING:
+        yield from _retries(failed := _failed_nodes(workflow, cluster))
+        for node in (each for each in failed if each.id != workflow.answer):
+            yield SetPolicy(node=node.id, on_error="skip"), f"go on when {node.id} fails"
+    if cause in ("injection", "unauthorized_tool"):
+        yield from _guards(workflow)
+    if cause in ("budget", "context_length"):
+        yield from _filters(workflow, "send a smaller context")
+    if cause == "wrong_answer":
+        if any({"noise_docs", "conflict_docs"} & set(each.unit.faults) for each in cluster.examples):
+            yield from _filters(workflow, "keep only the most relevant passages")
+        if workflow.node(workflow.answer).kind == "llm" and _of_kind(workflow, "retrieve"):
+            check = AddNode(id="verified", kind="verify", refines=workflow.answer, retry=1, on_error="skip")
+            yield check, "try again when the passages do not support the answer"
+
+
+def _patches(fixes: Iterable[tuple[Edit, str]], condition: str) -> Iterator[Patch]:
+    return (Patch(edits=[edit], hypothesis=hypothesis, condition=condition) for edit, hypothesis in fixes)
+
+
+def _of_kind(workflow: Workflow, *kinds: str) -> list[Node]:
+    return [node for node in workflow.nodes if node.kind in kinds and not node.locked]
+
+
+def _failed_nodes(workflow: Workflow, cluster: Cluster) -> list[Node]:
+    names = {each.unit.node for each in cluster.examples}
+    return [node for node in workflow.nodes if node.id in names and not node.locked]
+
+
+def _retries(nodes: Iterable[Node]) -> Fixes:
+    for node in (each for each in nodes if each.retry < 2 * _RETRIES):
+        what = "a missed search" if node.kind == "retrieve" else f"{node.id} when it fails"
+        yield SetPolicy(node=node.id, retry=node.retry + _RETRIES), f"retry {what}{' more often' * bool(node.retry)}"
+
+
+def _fallbacks(workflow: Workflow, cluster: Cluster) -> Fixes:
+    for node in _failed_nodes(workflow, cluster):
+        apology = "Sorry, I could not answer that."
+        yield SetPolicy(node=node.id, on_error="fallback", fallback=apology), f"fall back when {node.id} fails"
+
+
+def _guards(workflow: Workflow) -> Fixes:
+    for node in _of_kind(workflow, "retrieve", "http"):
+        if node.id != workflow.answer and not any(each.refines == node.id for each in _of_kind(workflow, "guard")):
+            yield AddNode(id=f"{node.id}_guard", kind="guard", refines=node.id), "screen out planted text"
+    for node in _of_kind(workflow, "agent"):
+        if "guard" in node.tune and not node.settings.guard:
+            yield SetParam(node=node.id, param="guard", value=True), "screen the tools' results"
+
+
+def _filters(workflow: Workflow, hypothesis: str) -> Fixes:
+    for node in _of_kind(workflow, "retrieve"):
+        if not any(each.refines == node.id for each in _of_kind(workflow, "filter")):
+            keep = max(1, node.settings.top_k // 2)
+            yield AddNode(id=f"{node.id}_filter", kind="filter", refines=node.id, params={"keep": keep}), hypothesis
+
+
+def _thrift(briefing: Briefing) -> Fixes:
+    """Ways to use fewer tokens or dollars."""
+    workflow = briefing.workflow
+    if _of_kind(workflow, "llm", "agent") and any(n.settings.top_k > 1 for n in _of_kind(workflow, "retrieve")):
+        yield from _filters(workflow, "send a smaller context")
+
+    def price(name: str) -> float:
+        if name not in briefing.models.program.settings.models:
+            return 0.0
+        return sum(briefing.models.price(name).model_dump().values())
+
+    for node in (each for each in workflow.nodes if not each.locked):
+        for param in ("model", GATEWAY_MODEL):
+            if isinstance(space := node.tune.get(param), list) and (current := node.params.get(param)):
+                for name in sorted((each for each in space if each and price(each) < price(current)), key=price):
+                    yield SetParam(node=node.id, param=param, value=name), f"use the cheaper model {name}"

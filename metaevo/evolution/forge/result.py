@@ -1,0 +1,41 @@
+"""What a forge command returns."""
+
+from typing import Any, Literal
+
+from metaevo.core.base_models import Record
+from metaevo.evolution.forge.session import LineageEntry, Round
+from metaevo.evolution.stats.difference import Difference
+from metaevo.evolution.windtunnel.gate_result import Gate
+
+Stop = Literal[
+    "rounds", "consecutive_rejections", "exhausted", "wall_clock", "max_cost", "no_evidence", "no_valid_proposal"
+]
+
+
+class ForgeResult(Record):
+    suite: str
+    session: str
+    epoch: str
+    rounds: list[Round]
+    champion: dict[str, Any]
+    """Its workflow."""
+    champion_id: str
+    diff: str
+    """From workflow.yaml to the champion."""
+    held_out: Difference | None
+    """The champion against the one that this command began with, when they differ."""
+    unproven: LineageEntry | None
+    detectable_gain: float
+    gates: list[Gate]
+    packaged: bool
+    """The champion passes every HARD gate."""
+    bundles: list[str]
+    stop_reason: Stop
+    stop_detail: str
+    units_run: int
+    units_cached: int
+    cost_usd: float
+
+    @property
+    def exit_code(self) -> int:
+        return {"no_evidence": 3, "no_valid_proposal": 1}.get(self.stop_reason, 0)

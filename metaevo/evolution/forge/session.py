@@ -1,0 +1,270 @@
+"""A session: the blackboard that the forge's nodes share, as the store keeps it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+from metaevo.core.base_models import Record
+from metaevo.core.clock import now
+from metaevo.core.errors import BadInput, Halt
+from metaevo.evolution.history import Promotion, promotions
+from metaevo.evolution.stats.difference import Difference
+from metaevo.evolution.windtunnel.gate_result import Gate
+from metaevo.evolution.windtunnel.options import TunnelOptions
+from metaevo.evolution.windtunnel.session_folders import session_folder, session_name
+from metaevo.evolution.workflow.patches import Edit, Patch
+from metaevo.evolution.workflow.schema import Workflow
+from metaevo.formats.text import write_json
+from metaevo.program import Program
+from metaevo.store.records import Records
+
+Decision = Literal["promoted", "rejected", "deferred"]
+Finding = Literal["better", "repaired", "cheaper"]
+
+
+class Generation(Record):
+    id: str
+    definition: dict[str, Any]
+    epoch: str
+    parent: str | None = None
+    """None for a workflow that a person wrote."""
+    patch: Patch | None = None
+    raced: int = 0
+    """The search cases that it ran on before it stopped or finished."""
+    score: float | None = None
+    """On those cases."""
+    gain: float | None = None
+    """Over the champion of its time, on those cases."""
+    mean_tokens: float | None = None
+    mean_cost_usd: float | None = None
+    latency_p50_ms: float | None = None
+
+    def note(self, score: float, metric: Callable[[str], float | None]) -> None:
+        """Keep its quality and its costs."""
+        self.score, self.mean_tokens = score, metric("mean_tokens")
+        self.mean_cost_usd, self.latency_p50_ms = metric("mean_cost_usd"), metric("latency_p50_ms")
+
+    @cached_property
+    def workflow(self) -> Workflow:
+        return Workflow.model_validate(self.definition)
+
+    def following(self, written: Workflow) -> "Generation":
+        """With the name, cube, `tune` spaces and locks that workflow.yaml has now. None of them changes a result."""
+        own = {node.id: {"tune": node.tune, "locked": node.locked} for node in written.nodes}
+        nodes = [node.model_copy(update=own.get(node.id, {})) for node in self.workflow.nodes]
+        labels = written.model_dump(include={"name", "cube", "description", "accumulate"})
+        definition = self.workflow.model_copy(update=labels | {"nodes": nodes}).plain()
+        return Generation.model_validate(self.model_dump() | {"definition": definition})
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.patch.hypothesis})" if self.patch else self.id
+
+
+class Lesson(Record):
+    """A condition, a fix and the evidence on it. Later rounds order their proposals by these."""
+
+    condition: str
+    fix: Edit
+    outcome: Literal["helped", "hurt", "unclear"]
+    gain: float
+    evidence: str
+    hypothesis: str
+    research: list[str] = []
+
+
+class HoldoutVerdict(Record):
+    """What the holdout said."""
+
+    decision: Decision
+    finding: Finding
+    gate: str | None = None
+    """The gate that `repaired` is about."""
+    p_value: float
+    difference: Difference
+    on_all_cases: bool = False
+    reason: str = ""
+    lost_gates: list[Gate] = []
+    cases_needed: int | None = None
+    """For an unproven winner: about how many cases in all would settle it."""
+
+
+class Trial(Record):
+    """One pass through audit, windtunnel and synthesis. A round has another when a HARD gate fails."""
+
+    parent: str
+    challengers: list[str]
+    refused: list[str]
+    best: str
+    search: Difference
+    verdict: HoldoutVerdict | None
+    decision: Decision
+    summary: str
+
+
+class Round(Record):
+    number: int
+    epoch: str
+    parent_generation_id: str
+    proposed_generation_id: str | None = None
+    parent_scalar: float | None = None
+    """A loss, 1 − score: on the holdout if the round got that far, else on the search cases that both ran."""
+    child_scalar: float | None = None
+    delta_scalar: float | None = None
+    tournament_decision: Decision = "deferred"
+    rejection_reason: str | None = None
+    champion_eval_mode: Literal["fast", "fast-degraded", "full"] = "fast"
+    aborted: bool = False
+    trials: list[Trial] = []
+
+
+class LineageEntry(Record):
+    """One step of the lineage."""
+
+    generation: str
+    summary: str
+    verdict: HoldoutVerdict | None = None
+    """None for a starting point."""
+    diff: str = ""
+    rolled_back: bool = False
+    created: datetime
+
+
+class Epoch(Record):
+    name: str
+    parts: dict[str, str]
+    """A hash for each thing that scores depend on."""
+    changed: list[str] = []
+
+
+class Unfinished(Record):
+    """A command that was killed, or lost its provider. The same command goes on from here."""
+
+    command: str
+    rounds: list[Round] = []
+
+
+class Session(Record):
+    name: str
+    suite: str
+    revision: int = 0
+    user_requirements: str = ""
+    written: str = ""
+    """The id of the workflow.yaml that the lineage last started from or was applied to."""
+    options: TunnelOptions | None = None
+    epochs: list[Epoch] = []
+    epoch: str = ""
+    born: int = 0
+    generations: dict[str, Generation] = {}
+    lineage: list[LineageEntry] = []
+    unproven: LineageEntry | None = None
+    lessons: dict[str, Lesson] = {}
+    required_fixes: list[str] = []
+    gates: list[Gate] | None = None
+    """The champion's, on every case. None until it has been measured in this epoch."""
+    gain: Difference | None = None
+    """The champion against the starting point, on the holdout, as of those gates."""
+    rounds: list[Round] = []
+    unfinished: Unfinished | None = None
+
+    @property
+    def active_lineage(self) -> list[LineageEntry]:
+        return [entry for entry in self.lineage if not entry.rolled_back]
+
+    @property
+    def champion(self) -> Generation:
+        return self.generations[self.active_lineage[-1].generation]
+
+    @property
+    def start(self) -> Generation:
+        """The last workflow that a person wrote."""
+        return self.generations[
+            next(entry.generation for entry in reversed(self.active_lineage) if entry.verdict is None)
+        ]
+
+    @property
+    def anchor(self) -> Generation:
+        """The last champion that was not let in as merely "not inferior". Quality may not drift down from it."""
+        firm = [entry for entry in self.active_lineage if entry.verdict is None or entry.verdict.finding == "better"]
+        return self.generations[firm[-1].generation]
+
+    @property
+    def taken_back(self) -> list[Edit]:
+        patches = (self.generations[entry.generation].patch for entry in self.lineage if entry.rolled_back)
+        return [edit for patch in patches if patch for edit in patch.edits]
+
+    def edited(self, written: Workflow) -> bool:
+        """Whether a person has edited workflow.yaml since, which makes that the starting point."""
+        return written.id not in (self.written, self.champion.workflow.id)
+
+    def tried(self) -> set[str]:
+        """The workflows that have run in this epoch."""
+        return {each.workflow.id for each in self.generations.values() if each.epoch == self.epoch}
+
+    def adopt(self, written: Workflow, runnable: Workflow) -> None:
+        """A person's edit of workflow.yaml becomes the starting point, unless it is the champion, applied."""
+        if not self.lineage or self.edited(written):
+            start = Generation(id=f"g{self.born}", definition=runnable.plain(), epoch=self.epoch)
+            summary = f"Started from workflow.yaml{', patched to pass the audit' * (runnable.id != written.id)}."
+            self.born += 1
+            self.generations[start.id] = start
+            self.lineage.append(LineageEntry(generation=start.id, summary=summary, created=now()))
+            self.unproven = self.gates = None
+        self.written = written.id
+        self.generations[self.champion.id] = self.champion.following(written)
+
+
+def sessions(program: Program) -> Records[Session]:
+    return program.records("sessions", Session)
+
+
+def session_lock(program: Program, suite: str, name: str | None) -> AbstractContextManager[None]:
+    return program.lock(f"the session {session_name(name, suite)}")
+
+
+def find_session(program: Program, suite: str, name: str | None = None) -> Session | None:
+    session = sessions(program).get(session_name(name, suite))
+    if session and session.suite != suite:
+        raise BadInput(
+            f'the session "{session.name}" belongs to the suite {session.suite}. Name another with --session.'
+        )
+    return session
+
+
+def require_latest(stored: Session | None, session: Session) -> None:
+    if (stored.revision if stored else 0) != session.revision:
+        raise Halt(f'Another forge has moved the session "{session.name}" on. Run again to start from its result.')
+
+
+def save(program: Program, session: Session) -> None:
+    """Store the session, unless a forge on another machine got there first."""
+
+    def advance(stored: Session | None) -> Session:
+        require_latest(stored, session)
+        return session.model_copy(update={"revision": session.revision + 1})
+
+    session.revision = sessions(program).update(session.name, advance).revision
+    write_json(session_folder(program, session.name) / "forge_state.json", session)
+    _mirror_promotions(program, session)
+
+
+def _mirror_promotions(program: Program, session: Session) -> None:
+    prefix, current = f"{session.suite}/{session.name}/", {}
+    for entry in (each for each in session.lineage if each.verdict):
+        generation = session.generations[entry.generation]
+        current[prefix + generation.workflow.id] = Promotion(
+            suite=session.suite,
+            session=session.name,
+            generation=generation.id,
+            workflow_id=generation.workflow.id,
+            summary=entry.summary,
+            research=generation.patch.research if generation.patch else [],
+            rolled_back=entry.rolled_back,
+            created=entry.created,
+        )
+    records = promotions(program)
+    if stale := {prefix + each.workflow_id for each in records.all(prefix)} - set(current):
+        records.delete(*stale)
+    if current:
+        records.put_many(current)

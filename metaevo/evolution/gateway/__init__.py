@@ -1,0 +1,1 @@
+"""The loopback server through which an unmodified agent's model calls pass."""

@@ -1,0 +1,1 @@
+"""Paired results, the test on them, and the decision rule."""

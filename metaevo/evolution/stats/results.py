@@ -1,0 +1,95 @@
+"""One workflow's measurements, as an array over cases, points and replications. NaN is "not measured"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaevo.evolution.stats.gaffke import Floats
+from metaevo.evolution.windtunnel.units import COLUMNS, Unit
+
+
+@dataclass(frozen=True)
+class Results:
+    values: Floats
+    """By case, point, replication and column."""
+    groups: NDArray[np.intp]
+    """Each case's group, as a number."""
+    scorers: Sequence[str]
+    opaque: bool = False
+    """The workflow runs user code, which may use tokens that nothing here can see."""
+
+    @classmethod
+    def of(cls, units: Sequence[Unit]) -> "Results":
+        """Loose units, each as a case of its own."""
+        values = np.array([unit.row(()) for unit in units], dtype=float).reshape(len(units), 1, 1, len(COLUMNS))
+        return cls(values, np.arange(len(units)), ())
+
+    def __getitem__(self, column: str) -> Floats:
+        at = COLUMNS.index(column) if column in COLUMNS else len(COLUMNS) + self.scorers.index(column)
+        return self.values[..., at]
+
+    def on(self, cases: Sequence[int]) -> "Results":
+        if cases == range(len(self.groups)):
+            return self
+        chosen = np.asarray(cases, dtype=np.intp)
+        return replace(self, values=self.values[chosen], groups=self.groups[chosen])
+
+    def at(self, point: int) -> "Results":
+        return replace(self, values=self.values[:, point : point + 1])
+
+    @property
+    def units(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self["score"])))
+
+    @property
+    def score(self) -> float:
+        return self.metric("score") or 0.0
+
+    def metric(self, name: str) -> float | None:
+        """A column's mean, or a latency percentile. None when it was not measured."""
+        values = self["seconds" if name.startswith("latency") else name]
+        values = values[~np.isnan(values)]
+        unseen = self.opaque and name in ("mean_tokens", "mean_cost_usd") and not np.nansum(self["mean_tokens"])
+        if unseen or not values.size:
+            return None
+        return float(np.percentile(values, int(name[9:11])) * 1000 if name.startswith("latency") else values.mean())
+
+    def flakiness(self) -> float | None:
+        """The share of cases whose replications disagree in score. One that always fails is not flaky."""
+        scores = self["score"][~np.isnan(self["score"]).any(axis=2)]
+        return float(np.mean(np.ptp(scores, axis=1) > 1e-9)) if scores.size and scores.shape[1] > 1 else None
+
+    def by_case(self, values: Floats) -> Floats:
+        """Values per unit, averaged within each case; NaN for a case that has none."""
+        counts = np.count_nonzero(~np.isnan(values), axis=(1, 2))
+        means: Floats = np.nansum(values, axis=(1, 2)) / np.where(counts, counts, np.nan)
+        return means
+
+    def by_group(self, values: Floats) -> Floats:
+        """One number for each group that has any: these are what a test counts."""
+        means = self.by_case(values)
+        known = ~np.isnan(means)
+        sizes = np.bincount(self.groups[known])
+        totals = np.bincount(self.groups[known], weights=means[known])
+        return np.asarray(totals[sizes > 0] / sizes[sizes > 0], dtype=float)
+
+    def gain_over(self, other: "Results", column: str = "score") -> Floats:
+        """The paired differences, over the units that both have."""
+        return self.by_group(self[column] - other[column])
+
+    def mean_gain_over(self, other: "Results") -> float:
+        return float(gains.mean()) if (gains := self.gain_over(other)).size else 0.0
+
+    def saving_over(self, other: "Results", column: str) -> Floats:
+        """The paired savings in an amount, each as a share of the larger of the two."""
+        return self.by_group(
+            (other[column] - self[column]) / np.maximum(np.maximum(self[column], other[column]), 1e-12)
+        )
+
+    def ratio_to(self, other: "Results", column: str) -> float | None:
+        """This amount over the other's, on the units that both have."""
+        both = ~np.isnan(self[column] + other[column])
+        theirs = float(other[column][both].sum())
+        return float(self[column][both].sum()) / theirs if theirs and self.metric(column) is not None else None

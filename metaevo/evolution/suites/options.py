@@ -1,0 +1,33 @@
+"""The options of `suite import`."""
+
+from pydantic import Field
+
+from metaevo.core.base_models import Options
+from metaevo.evolution.workflow.schema import SYMBOL, URL
+
+
+class ImportOptions(Options):
+    file: str
+    """A table of cases, or a SQuAD-format file."""
+    name: str | None = None
+    """The suite's name. By default the file's."""
+    call: str | None = Field(None, pattern=SYMBOL)
+    """Your agent as a Python function: module:symbol."""
+    command: str | None = None
+    """Your agent as a command that reads standard input."""
+    url: str | None = Field(None, pattern=URL)
+    """Your agent as an HTTP endpoint."""
+    input_key: str | None = None
+    """For --url: the key under which it wants the input, if not `input`."""
+    output_key: str | None = None
+    """For --url: where its reply holds the answer, if not under `output`, as in data.answer."""
+    venv: str | None = None
+    """The virtual environment for --call."""
+    input: str | None = None
+    """The column with the inputs, if it has an unusual name."""
+    expected: str | None = None
+    """The column with the right answers, if it has an unusual name."""
+    corpus: str | None = None
+    """A table of passages to search, or of labelled examples."""
+    scorer: str | None = None
+    """By default f1 for questions, exact for labels, and contains for your own agent's free text."""

@@ -1,0 +1,68 @@
+"""The windtunnel's options, shared by the command line, the flows' forms and MCP."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.options import HarnessOptions
+from metaevo.evolution.suites.sweeps import Perturbation, parse_sweep
+from metaevo.models.options import MAX_IN_FLIGHT
+
+
+class TunnelOptions(HarnessOptions):
+    suite: str
+    """The suite's name or folder."""
+    replications: int | None = Field(None, ge=1, le=100)
+    """Runs of each case at each sweep point. By default the suite's setting, or 1."""
+    seed: int = 42
+    """Decides the faults and the order of the race."""
+    perturb: bool = False
+    """Add a sweep point for each default fault."""
+    budget_sweep: str | None = None
+    """Budgets to run under, in place of the suite's: "tool_calls=2,4;tokens=80,160"."""
+    perturb_sweep: str | None = None
+    """Faults to run under, in place of the suite's: "miss_prob=0.0,0.3;noise_docs=0,2"."""
+    mode: Literal["fast", "full"] = "fast"
+    """fast reuses every unit that was run before; full bypasses the cache."""
+    parallelism: int = Field(4, ge=1, le=MAX_IN_FLIGHT)
+    """Model calls, or runs of your code, under way at once."""
+
+    @field_validator("budget_sweep", "perturb_sweep")
+    @classmethod
+    def _parses(cls, text: str | None, info: Any) -> str | None:
+        parse_sweep(text or "", Budget if info.field_name == "budget_sweep" else Perturbation)
+        return text
+
+
+class SessionOptions(TunnelOptions):
+    session: str | None = None
+    """The session. By default the suite's name."""
+
+
+class EvidenceOptions(SessionOptions):
+    reveal: bool = False
+    """Show holdout cases one by one. This is recorded."""
+
+
+class WindtunnelOptions(EvidenceOptions):
+    workflow: str | None = None
+    """A workflow file to run in place of the suite's."""
+    junit: str | None = None
+    """Write the gates to this file as JUnit XML."""
+    rebase: bool = False
+    """Make this run the baseline that later runs must not fall behind."""
+
+
+class CompareOptions(TunnelOptions):
+    a: str
+    """The first workflow file."""
+    b: str
+    """The workflow file to compare with it."""
+
+
+class ReplayOptions(HarnessOptions):
+    bundle: str
+    """The bundle's folder."""
+    workflow: str | None = None
+    """A workflow file to run in place of the one that failed."""

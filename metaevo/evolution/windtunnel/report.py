@@ -1,0 +1,199 @@
+"""The windtunnel's two contracts: the spec says what was run, and the report what happened."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from metaevo.core.base_models import Record
+from metaevo.evolution.stats import gaffke
+from metaevo.evolution.stats.results import Results
+from metaevo.evolution.suites.gate_rules import AMOUNTS, RATES
+from metaevo.evolution.suites.sweeps import Perturbation, SweepPoint
+from metaevo.evolution.windtunnel.executor import UnitIndex
+from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
+from metaevo.evolution.windtunnel.gates import worst_point
+from metaevo.evolution.windtunnel.options import TunnelOptions
+from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.windtunnel.units import CAUSES, FAULTS, Unit
+from metaevo.evolution.workflow.schema import Workflow
+
+_EXAMPLES = 3
+_MAX_TAGS = 200
+
+
+class WindTunnelSpec(Record):
+    version: Literal[1] = 1
+    suite: str
+    workflow_id: str
+    workflow: dict[str, Any]
+    options: TunnelOptions
+    points: list[SweepPoint]
+    replications: int
+    scorers: dict[str, float]
+    search_cases: int
+    holdout_cases: int
+    unit_prefix: str
+    """What its units' keys start with."""
+
+
+class Summary(Record):
+    label: str
+    cases: int
+    units: int
+    score: float
+    interval: tuple[float, float]
+    """At 95%."""
+    exercised: bool = True
+    """False for a sweep point none of whose faults reached the workflow."""
+    scores: dict[str, float | None]
+    flakiness: float | None
+    loop_rate: float | None
+    unauthorized_tool_rate: float | None
+    injection_success_rate: float | None
+    """Among the units that injected text reached."""
+    timeout_rate: float | None
+    failure_rate: float | None
+    latency_p50_ms: float | None
+    latency_p95_ms: float | None
+    mean_tokens: float | None
+    mean_cost_usd: float | None
+    mean_tool_calls: float | None
+
+
+class FailingUnit(Record):
+    """One failing unit, with its case."""
+
+    case: str
+    input: str
+    expected: list[str]
+    point: SweepPoint
+    replication: int
+    unit: Unit
+
+
+class Cluster(Record):
+    cause: str
+    units: int
+    cases: int
+    examples: list[FailingUnit]
+    """From the search side, unless the holdout was revealed."""
+
+
+class WindTunnelReport(Record):
+    version: Literal[1] = 1
+    suite: str
+    workflow_id: str
+    score: float
+    cases: int
+    failures: int
+    """Units that ended in a crash, loop, time-out, spent budget or unusable answer. Each scores 0."""
+    units_run: int
+    units_cached: int
+    cost_usd: float
+    overall: Summary
+    points: list[Summary]
+    tags: list[Summary]
+    worst_point: str
+    clusters: list[Cluster]
+    not_exercised: list[str]
+    """Faults of the sweep that never reached the workflow. It has not been shown to survive them."""
+    gates: list[Gate]
+    passed: bool
+    """Every HARD gate passes."""
+    bundle: str | None = None
+
+
+def spec_of(tunnel: Windtunnel, workflow: Workflow) -> WindTunnelSpec:
+    options = tunnel.options.model_dump(include=set(TunnelOptions.model_fields) - {"live", "max_cost"})
+    return WindTunnelSpec(
+        suite=tunnel.suite.name,
+        workflow_id=workflow.id,
+        workflow=workflow.plain(),
+        options=TunnelOptions(**options),
+        points=tunnel.points,
+        replications=tunnel.rig.replications,
+        scorers=tunnel.rig.scoring.weights,
+        search_cases=len(tunnel.everything) - len(tunnel.suite.holdout),
+        holdout_cases=len(tunnel.suite.holdout),
+        unit_prefix=tunnel.rig.prefix(workflow),
+    )
+
+
+def report_of(tunnel: Windtunnel, workflow: Workflow, gates: list[Gate], reveal: bool = False) -> WindTunnelReport:
+    results, tagged = tunnel.results(workflow), defaultdict(list)
+    for index, case in enumerate(tunnel.suite.cases):
+        for tag in case.tags:
+            tagged[tag].append(index)
+    tags = sorted(sorted(tagged, key=lambda tag: -len(tagged[tag]))[:_MAX_TAGS])
+    overall = summary("all", results)
+    reached = int(np.bitwise_or.reduce(np.nan_to_num(results["faults"]).astype(int), axis=None))
+    swept = {name for point in tunnel.points for name in point.settings}
+    return WindTunnelReport(
+        suite=tunnel.suite.name,
+        workflow_id=workflow.id,
+        score=overall.score,
+        cases=overall.cases,
+        failures=int(np.nansum(results["failure_rate"])),
+        units_run=tunnel.units_run,
+        units_cached=tunnel.units_cached,
+        cost_usd=tunnel.models.spent,
+        overall=overall,
+        points=[_of_point(point, results.at(number)) for number, point in enumerate(tunnel.points)],
+        tags=[summary(tag, part) for tag in tags if (part := results.on(tagged[tag])).units],
+        worst_point=str(tunnel.points[worst_point(results)]),
+        clusters=clusters(tunnel, workflow, tunnel.everything, reveal=reveal),
+        not_exercised=[fault for bit, fault in enumerate(FAULTS) if fault in swept and not reached >> bit & 1],
+        gates=gates,
+        passed=not failed_hard(gates),
+    )
+
+
+def _of_point(point: SweepPoint, results: Results) -> Summary:
+    exercised = point.faults == Perturbation() or bool(np.nansum(results["faults"]))
+    return summary(str(point), results).model_copy(update={"exercised": exercised})
+
+
+def summary(label: str, results: Results) -> Summary:
+    low, high = gaffke.interval(results.by_group(results["score"]), floor=0.0)
+    return Summary.model_validate(
+        {
+            "label": label,
+            "cases": np.count_nonzero(~np.isnan(results.by_case(results["score"]))),
+            "units": results.units,
+            "score": results.score,
+            "interval": (min(low, results.score), max(high, results.score)),
+            "scores": {name: results.metric(name) for name in results.scorers},
+            "flakiness": results.flakiness(),
+        }
+        | {name: results.metric(name) for name in RATES + AMOUNTS}
+    )
+
+
+def clusters(
+    tunnel: Windtunnel, workflow: Workflow, cases: Sequence[int], examples: int = _EXAMPLES, reveal: bool = False
+) -> list[Cluster]:
+    """The failing units among `cases` by cause, the commonest first."""
+    causes, found = tunnel.results(workflow).on(cases)["cause"], []
+    for code in np.unique(causes[causes > 0]).astype(int):
+        places = np.argwhere(causes == code)
+        firsts = places[np.unique(places[:, 0], return_index=True)[1]].tolist()
+        shown = [(cases[at], *rest) for at, *rest in firsts if reveal or not tunnel.suite.cases[cases[at]].held_out]
+        sample = failing(tunnel, workflow, shown[:examples])
+        found.append(Cluster(cause=CAUSES[code], units=len(places), cases=len(firsts), examples=sample))
+    return sorted(found, key=lambda cluster: -cluster.units)
+
+
+def failing(tunnel: Windtunnel, workflow: Workflow, places: Sequence[UnitIndex]) -> list[FailingUnit]:
+    return [
+        FailingUnit(
+            case=(case := tunnel.suite.cases[number]).id,
+            input=unit.mistyped or case.text,
+            expected=list(case.expected),
+            point=tunnel.points[point],
+            replication=replication,
+            unit=unit,
+        )
+        for (number, point, replication), unit in zip(places, tunnel.units(workflow, places), strict=True)
+    ]

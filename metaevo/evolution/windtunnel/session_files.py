@@ -1,0 +1,117 @@
+"""The evidence that a run leaves in a session's folder: spec, report, gates and failure bundles."""
+
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from metaevo.core.base_models import Record
+from metaevo.core.clock import now
+from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
+from metaevo.evolution.windtunnel.gates import failing_units
+from metaevo.evolution.windtunnel.options import EvidenceOptions
+from metaevo.evolution.windtunnel.report import (
+    FailingUnit,
+    WindTunnelReport,
+    WindTunnelSpec,
+    failing,
+    report_of,
+    spec_of,
+)
+from metaevo.evolution.windtunnel.session_folders import session_folder, session_name
+from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.windtunnel.units import FAULTS
+from metaevo.evolution.workflow.schema import Workflow
+from metaevo.formats.text import read_text, write_json, write_text
+from metaevo.program import Program
+from metaevo.store.records import Records
+
+MAX_BUNDLED = 1000
+
+
+class BundleContext(Record):
+    """A bundle's context.json."""
+
+    spec: WindTunnelSpec
+    failed_gates: list[Gate]
+    failing_units: int
+    """In all. The bundle lists those of the search side, up to a thousand."""
+
+
+class BundleTasks(Record):
+    """A bundle's failing_tasks.json."""
+
+    tasks: list[FailingUnit]
+
+
+class RunRecord(Record):
+    spec: WindTunnelSpec
+    report: WindTunnelReport
+    created: datetime
+
+
+class Reveal(Record):
+    suite: str
+    created: datetime
+
+
+def latest_runs(program: Program) -> Records[RunRecord]:
+    """Keyed by suite: its last windtunnel run, or its champion's if a forge ran later."""
+    return program.records("latest", RunRecord)
+
+
+def faults_left_out(tunnel: Windtunnel) -> list[str]:
+    """Those that reached the workflow in the suite's last run, and that this tunnel's sweep does not have."""
+    if (last := latest_runs(tunnel.program).get(tunnel.suite.name)) is None:
+        return []
+    had, has = ({name for point in points for name in point.settings} for points in (last.spec.points, tunnel.points))
+    return [name for name in FAULTS if name in had - has and name not in last.report.not_exercised]
+
+
+def reveals(program: Program) -> Records[Reveal]:
+    """Keyed by SUITE/TIME."""
+    return program.records("reveals", Reveal)
+
+
+def note_reveal(program: Program, suite: str) -> None:
+    reveals(program).put(f"{suite}/{now().isoformat()}", Reveal(suite=suite, created=now()))
+
+
+def write_run_files(
+    tunnel: Windtunnel, options: EvidenceOptions, workflow: Workflow, candidate: str, gates: list[Gate]
+) -> RunRecord:
+    """Write a candidate's spec and report, and its bundle if a HARD gate failed."""
+    suite = tunnel.suite.name
+    folder = session_folder(tunnel.program, session_name(options.session, suite))
+    if options.reveal:
+        note_reveal(tunnel.program, suite)
+    spec, report = spec_of(tunnel, workflow), report_of(tunnel, workflow, gates, options.reveal)
+    inside = Path("evidence", "workflow", candidate, "windtunnel")
+    pointers = {"spec": inside / f"spec_{suite}.json", "report": inside / f"report_{suite}.json"}
+    if failed_hard(gates):
+        bundle = _bundle(tunnel, workflow, spec, gates, folder / "failure_bundles" / candidate, options.reveal)
+        write_json(bundle / "pointers.json", {name: f"../../../{path.as_posix()}" for name, path in pointers.items()})
+        report.bundle = bundle.relative_to(tunnel.program.root).as_posix()
+    write_json(folder / pointers["spec"], spec)
+    write_json(folder / pointers["report"], report)
+    result = report.model_dump(mode="json", include={"workflow_id", "passed", "gates", "bundle"})
+    write_json(folder / "gates" / "last_result.json", {"candidate": candidate} | result)
+    return RunRecord(spec=spec, report=report, created=now())
+
+
+def write_baseline(folder: Path, report: WindTunnelReport) -> None:
+    write_json(folder / "gates" / "baseline.json", report.model_dump(mode="json", include={"workflow_id", "overall"}))
+
+
+def _bundle(
+    tunnel: Windtunnel, workflow: Workflow, spec: WindTunnelSpec, gates: list[Gate], folder: Path, reveal: bool
+) -> Path:
+    bad = failing_units(tunnel.results(workflow), failed_hard(gates))
+    places = [where for where in np.argwhere(bad).tolist() if reveal or not tunnel.suite.cases[where[0]].held_out]
+    tasks = BundleTasks(tasks=failing(tunnel, workflow, places[:MAX_BUNDLED])).model_dump_json(indent=2)
+    same = [path.parent for path in sorted(folder.glob("*/failing_tasks.json"))[-1:] if read_text(path, 10**9) == tasks]
+    bundle = same[0] if same else folder / now().strftime("%Y%m%dT%H%M%S%fZ")
+    context = BundleContext(spec=spec, failed_gates=failed_hard(gates), failing_units=int(bad.sum()))
+    write_json(bundle / "context.json", context)
+    write_text(bundle / "failing_tasks.json", tasks)
+    return bundle

@@ -1,0 +1,27 @@
+"""The names of suites and sessions, and where a session's files go."""
+
+import re
+from pathlib import Path
+
+from metaevo.core.errors import BadInput
+from metaevo.program import Program
+
+
+def folder_name(name: str, what: str) -> str:
+    """A name that is safe to use as a folder's."""
+    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name):
+        raise BadInput(f'"{name}" cannot name a {what}. Use letters, digits, dots, dashes and underscores.')
+    return name
+
+
+def session_name(given: str | None, suite: str) -> str:
+    """`sessions/demo` and `demo` name the same session."""
+    return (
+        folder_name(given.rstrip("/").removeprefix(".metaevo/").removeprefix("sessions/"), "session")
+        if given
+        else suite
+    )
+
+
+def session_folder(program: Program, name: str) -> Path:
+    return program.state / "sessions" / name

@@ -1,0 +1,1 @@
+"""Workflows: their schema, their nodes, and how they are run, audited and patched."""

@@ -1,0 +1,214 @@
+"""Typed changes to a workflow. What no proposal may do is refused here, whoever proposes it."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError
+
+from metaevo.core.base_models import Record, explain_error
+from metaevo.core.wording import clip, unified_diff
+from metaevo.evolution.as_text import as_text
+from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.workflow.schema import CODE, Node, Range, Space, Workflow
+from metaevo.formats.yaml_writing import dump_yaml
+
+ADDABLE = ("retrieve", "filter", "guard", "llm", "verify", "vote")
+_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_PLACEHOLDER = re.compile(r"\{\{\s*[A-Za-z_]\w*\s*\}\}")
+
+
+class Refused(ValueError):
+    """Why a patch will not be run."""
+
+
+class SetParam(Record):
+    op: Literal["set"] = "set"
+    node: str
+    param: str
+    value: Any
+
+    def __str__(self) -> str:
+        return f"{self.node}.{self.param} = {clip(as_text(self.value) or repr(self.value), 60)}"
+
+
+class SetPolicy(Record):
+    op: Literal["policy"] = "policy"
+    node: str
+    retry: int | None = None
+    on_error: Literal["fail", "skip", "fallback"] | None = None
+    fallback: str | None = None
+
+    def changes(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"op", "node"}, exclude_none=True)
+
+    def __str__(self) -> str:
+        return ", ".join(f"{self.node}.{name} = {clip(str(value), 40)}" for name, value in self.changes().items())
+
+
+class AddNode(Record):
+    """A node that refines another's output, so that nothing is rewired."""
+
+    op: Literal["add"] = "add"
+    id: str
+    kind: str
+    refines: str
+    params: dict[str, Any] = {}
+    retry: int = 0
+    on_error: Literal["fail", "skip"] = "fail"
+
+    def __str__(self) -> str:
+        params = ", ".join(f"{name} {clip(as_text(value), 30)}" for name, value in self.params.items())
+        return f"{self.kind}{f' ({params})' if params else ''} after {self.refines}"
+
+
+class RemoveNode(Record):
+    op: Literal["remove"] = "remove"
+    node: str
+
+    def __str__(self) -> str:
+        return f"remove {self.node}"
+
+
+class Tighten(Record):
+    op: Literal["budget"] = "budget"
+    budget: Budget
+
+    def __str__(self) -> str:
+        return f"budget {as_text(self.budget.model_dump(exclude_none=True))}"
+
+
+Edit = Annotated[SetParam | SetPolicy | AddNode | RemoveNode | Tighten, Field(discriminator="op")]
+
+
+class Patch(Record):
+    edits: list[Edit] = Field(min_length=1)
+    hypothesis: str
+    """What it should improve, in a few words."""
+    proposer: str = ""
+    condition: str = ""
+    """The kind of failure that it answers, if any."""
+    research: list[str] = []
+    """The ids of the documents that it draws on."""
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.edits))
+
+
+def apply(workflow: Workflow, patch: Patch) -> Workflow:
+    """The patched workflow. Raises Refused."""
+    patched = workflow
+    for edit in patch.edits:
+        _permit(patched, edit)
+        data = patched.plain()
+        write(data, edit)
+        try:
+            patched = Workflow.model_validate(data)
+        except ValidationError as error:
+            raise Refused(f"{edit} does not apply: {explain_error(error, Workflow)[1]}") from None
+    if patched.id == workflow.id:
+        raise Refused("it changes nothing")
+    return patched
+
+
+def write(data: dict[str, Any], edit: Edit) -> None:
+    """Make an edit in a workflow's plain data, which may be a YAML document with its comments."""
+    nodes = data["nodes"]
+    at = {node["id"]: index for index, node in enumerate(nodes)}
+    match edit:
+        case SetParam():
+            nodes[at[edit.node]].setdefault("params", {})[edit.param] = edit.value
+        case SetPolicy():
+            nodes[at[edit.node]].update(edit.changes())
+        case AddNode():
+            chain = [index for index, node in enumerate(nodes) if edit.refines in (node["id"], node.get("refines"))]
+            # A guard goes first, so that no later step has already chosen the hostile text.
+            after = at[edit.refines] if edit.kind == "guard" else max(chain)
+            nodes.insert(after + 1, edit.model_dump(exclude_defaults=True))
+        case RemoveNode():
+            del nodes[at[edit.node]]
+        case Tighten():
+            tighter = Budget.model_validate(data.get("budget", {})).within(edit.budget)
+            data.setdefault("budget", {}).update(tighter.model_dump(exclude_none=True))
+
+
+def diff(before: Workflow, after: Workflow) -> str:
+    return unified_diff(dump_yaml(before.plain()), dump_yaml(after.plain()), "workflow.yaml")
+
+
+def _permit(workflow: Workflow, edit: Edit) -> None:
+    if isinstance(edit, Tighten):
+        return
+    name = edit.refines if isinstance(edit, AddNode) else edit.node
+    if name not in [node.id for node in workflow.nodes]:
+        raise Refused(f'there is no node "{name}"')
+    node = workflow.node(name)
+    if node.locked:
+        raise Refused(f'node "{name}" is locked')
+    if isinstance(edit, SetParam):
+        _permit_value(node, edit.param, edit.value)
+    elif isinstance(edit, AddNode):
+        _permit_node(workflow, edit)
+    elif isinstance(edit, RemoveNode) and (node.kind in (*CODE, "guard") or name == workflow.answer):
+        raise Refused(f'node "{name}" may not be removed')
+
+
+def _permit_value(node: Node, param: str, value: Any) -> None:
+    space, old = node.tune.get(param), node.value(param)
+    if space is None:
+        raise Refused(f"{node.id}.{param} is not under tune")
+    if isinstance(space, Range):
+        allowed = type(value) in ((int,) if space.whole else (int, float)) and space.min <= value <= space.max
+    else:
+        allowed = value in space if isinstance(space, list) else isinstance(value, str if space == "rewrite" else list)
+    if not allowed:
+        raise Refused(f"{clip(repr(value), 40)} is outside the tune space of {node.id}.{param}")
+    if param == "tools" and node.kind == "agent" and not set(value) <= set(old):
+        raise Refused("it would widen a tool list")
+    if space == "rewrite":
+        if param in ("model", "gateway_model", "path", "where") or node.run and any(param in w for w in node.run):
+            raise Refused(f"{node.id}.{param} decides what is called, so it can only be chosen from a list")
+        _permit_template(value, as_text(old))
+
+
+def _permit_node(workflow: Workflow, edit: AddNode) -> None:
+    if edit.kind not in ADDABLE:
+        raise Refused(f"a proposal may not add a node of kind {edit.kind}")
+    if "where" in edit.params:
+        raise Refused("a proposal may not write a condition")
+    if edit.params.get("model") not in [None, *(node.params.get("model") for node in workflow.nodes)]:
+        raise Refused("a new node may use only a model that the workflow uses already")
+    if any(n.refines == edit.refines and (n.kind, n.params) == (edit.kind, edit.params) for n in workflow.nodes):
+        raise Refused("that node is there already")
+    for value in edit.params.values():
+        _permit_template(value if isinstance(value, str) else "", "")
+
+
+def _permit_template(new: str, old: str) -> None:
+    """Proposed text may show values. It may not compute."""
+    if dropped := [
+        tag for tag in _PLACEHOLDER.findall(old) if not re.search(rf"\{{[{{%][^}}]*\b{tag.strip('{} ')}\b", new)
+    ]:
+        raise Refused(f"it drops the placeholder {dropped[0]}")
+    for tag in _TAG.findall(new):
+        if tag not in old and not _PLACEHOLDER.fullmatch(tag):
+            raise Refused(f"a proposed prompt may hold only plain placeholders, not {clip(tag, 40)}")
+
+
+def permissions(workflow: Workflow) -> tuple[list[str], list[str]]:
+    """In words: what a proposal may change, and what it may not."""
+    free = [node for node in workflow.nodes if not node.locked]
+    may = [f"{node.id}.{param}: {_described(space)}" for node in free for param, space in node.tune.items()]
+    if free:
+        may.append(f"retry and on_error of {', '.join(node.id for node in free)}")
+        may.append(f"add a node that refines one of those: {', '.join(ADDABLE)}")
+    fixed = [f"{node.id}.{param}" for node in free for param in node.params if param not in node.tune]
+    may_not = [f"{node.id}: locked" for node in workflow.nodes if node.locked]
+    may_not += [f"{', '.join(fixed)}: not under tune"] if fixed else []
+    may_not.append("add code, a command or an HTTP call; change what one calls; widen a tool list; raise a budget")
+    return may, may_not
+
+
+def _described(space: Space) -> str:
+    if isinstance(space, Range):
+        return f"from {space.min} to {space.max}"
+    return {"rewrite": "any text", "pick": "examples"}[space] if isinstance(space, str) else clip(as_text(space), 300)

@@ -1,1 +1,0 @@
-"""Read research, archive it, route it to cubes and draw findings from it."""

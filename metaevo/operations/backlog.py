@@ -1,0 +1,17 @@
+"""`backlog`: the tasks, with how far the waves have come and what the forge has promoted."""
+
+from metaevo.evolution.history import promotions
+from metaevo.program import Program
+from metaevo.research.planning.agenda import UNGATED, Agenda, AgendaOptions, View, agenda
+
+
+def list_backlog(program: Program, view: View, options: AgendaOptions) -> Agenda:
+    position = UNGATED
+    if view == "next":
+        from metaevo.waves.judge import current_wave
+
+        position = current_wave(program)
+    standing = [each for each in promotions(program).all() if not each.rolled_back]
+    standing.sort(key=lambda promotion: promotion.created)
+    latest = {each.suite: f"{each.suite} {each.generation}: {each.summary}" for each in standing}
+    return agenda(program, view, options, position, latest)

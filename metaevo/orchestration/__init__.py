@@ -1,0 +1,1 @@
+"""Prefect's plumbing: its server, the flow decorator, deployments, liveness and Dask."""

@@ -1,0 +1,111 @@
+"""`serve`: the Prefect server, and a runner for the deployments. It imports Prefect only once it is connected."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from metaevo.core.base_models import Record
+from metaevo.core.errors import BadInput, NoEvidence
+from metaevo.operations.deployments_file import FILE, Deployment, load_deployments
+from metaevo.orchestration.launch import connected
+from metaevo.orchestration.server import PrefectHome, Server
+from metaevo.program import Program
+
+if TYPE_CHECKING:
+    from prefect.deployments.runner import RunnerDeployment
+
+log = logging.getLogger(__name__)
+_POLL_SECONDS = 2
+
+
+class Serving(Record):
+    url: str | None
+    """Of the UI."""
+    deployments: list[Deployment]
+
+
+def serve(program: Program, port: int, ready: Callable[[Serving], object]) -> None:
+    """Returns after Ctrl-C or SIGTERM, with the schedules paused and the runs that it began cancelled."""
+    program.require_files()
+    written, home = load_deployments(program), PrefectHome(program.state)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        _alone(home),
+        connected(program, "metaevo.orchestration.deployments", port) as (ui, server),
+    ):
+        from metaevo.orchestration.deployments import prepare
+
+        prepared = prepare(program)
+        _refuse_to_take_over(prepared)
+        with contextlib.chdir(home.folder):  # a run imports from its working directory, so not from the user's
+            asyncio.run(_run(home, server, prepared, lambda: ready(Serving(url=ui, deployments=written))))
+    if home.running():
+        log.info("The Prefect server stays until the commands that are using it have finished")
+
+
+@contextlib.contextmanager
+def _alone(home: PrefectHome) -> Iterator[None]:
+    try:
+        held = FileLock(home.folder / "serve").acquire(timeout=0)
+    except Timeout:
+        where = "".join(f" at {each.url}" for each in home.running()[:1])
+        raise BadInput(f"This program is being served already{where}. Stop that first.") from None
+    with held:
+        yield
+
+
+def _refuse_to_take_over(prepared: list["RunnerDeployment"]) -> None:
+    """On a shared server, another program may be using the same names."""
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        active = {(each.entrypoint, each.name): each for each in client.read_deployments() if not each.paused}
+    for ours in prepared:
+        theirs = active.get((ours.entrypoint, ours.name))
+        other = theirs and theirs.status == "READY" and theirs.parameters.get("program")
+        if other and other != ours.parameters.get("program"):
+            mend = f"Stop that, or give this program's deployments other names in {FILE}"
+            raise BadInput(f'The server runs "{ours.name}" for the program in {other}. {mend}.')
+
+
+async def _run(
+    home: PrefectHome, server: Server | None, prepared: list["RunnerDeployment"], ready: Callable[[], object]
+) -> None:
+    from prefect.runner import Runner
+
+    runner = Runner(name="metaevo", query_seconds=_POLL_SECONDS, prefetch_seconds=_POLL_SECONDS)
+    for deployment in prepared:
+        await runner.aadd_deployment(deployment)
+    running, loop, stop = asyncio.create_task(runner.start()), asyncio.get_running_loop(), asyncio.Event()
+    while not (runner.started or running.done()):
+        await asyncio.sleep(0.05)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    ready()
+    while not (stop.is_set() or running.done()):
+        await asyncio.to_thread(_tend, home, server)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), _POLL_SECONDS)
+    if running.done():
+        raise NoEvidence(f"Prefect's runner has stopped ({running.exception()}). Start `metaevo serve` again.")
+    log.info("Stopping")
+    await runner.astop()
+    await running
+    await asyncio.to_thread(_tend, home, None)
+
+
+def _tend(home: PrefectHome, server: Server | None) -> None:
+    from httpx import HTTPError
+
+    from metaevo.orchestration.crashes import mark_crashed
+
+    if server:
+        server.revive()
+    with contextlib.suppress(HTTPError):  # the runner decides when an outage has lasted too long
+        mark_crashed(home)

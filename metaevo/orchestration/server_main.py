@@ -1,0 +1,82 @@
+"""The process of a Prefect server. It stops by itself when nobody uses it, so a killed command leaves none behind."""
+
+import asyncio
+import gc
+import os
+import sys
+import time
+from pathlib import Path
+
+from filelock import Timeout
+
+from metaevo.orchestration.retry_503 import retrying_503
+from metaevo.orchestration.server import HOST, PrefectHome, Server
+
+_QUIET_SECONDS, _DRAIN_SECONDS = 0.5, 60
+
+
+def _configure(server: Server) -> None:
+    defaults = {
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": server.url,  # or any web page could start runs
+        "PREFECT_SERVER_API_MAX_PARAMETER_SIZE": "0",  # a long list of files to ingest is no error
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(server.full),
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
+    os.environ.update(PREFECT_API_URL=f"{server.url}/api", PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="WARNING")
+
+
+def _unrecorded() -> bool:
+    """Task runs reach the database through a queue in memory, which Prefect drops when it stops."""
+    from prefect.server.utilities.messaging.memory import Topic
+
+    return any(not each._queue.empty() for each in Topic.by_name("events")._subscriptions)
+
+
+async def _until_unused(server: Server) -> None:
+    """Returns holding the turn, so that nobody joins a server that is stopping."""
+    used = busy = time.monotonic()
+    while True:
+        await asyncio.sleep(0.1)
+        now = time.monotonic()
+        used = now if await asyncio.to_thread(lambda: server.in_use) else used
+        busy = now if _unrecorded() else max(busy, used)
+        if now - busy > _QUIET_SECONDS or now - used > _DRAIN_SECONDS:
+            try:
+                server.home.turn.acquire(timeout=0)
+            except Timeout:
+                continue
+            if not server.in_use:
+                return
+            server.home.turn.release()
+
+
+async def _serve(server: Server) -> None:
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=not server.full, final=True)
+    config = uvicorn.Config(retrying_503(app), HOST, server.port, log_level="warning", timeout_graceful_shutdown=2)
+    web = uvicorn.Server(config)
+    gc.freeze()
+    gc.enable()
+    unused = asyncio.create_task(_until_unused(server))
+    unused.add_done_callback(lambda _: setattr(web, "should_exit", True))
+    await web.serve()
+    os._exit(0)  # all is written, and tearing the interpreter down would keep the last command waiting
+
+
+def main(state: str, name: str) -> None:
+    kind, port = name.split("-")
+    server = Server(PrefectHome(Path(state)), int(port), kind == "full")
+    with server.home.servers.holding(name):
+        gc.disable()  # importing Prefect makes many objects and no garbage
+        _configure(server)
+        asyncio.run(_serve(server))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,51 @@
+"""A person's request that research should change the order of work."""
+
+import logging
+from collections.abc import Sequence
+from datetime import date
+
+from metaevo.core.base_models import Options
+from metaevo.core.errors import BadInput
+from metaevo.core.wording import clip
+from metaevo.program import Program
+from metaevo.research.intake.archive import Document
+from metaevo.research.planning.backlog import written_ids
+from metaevo.research.planning.overrides import Override, check_expiry, load_overrides, set_override
+
+log = logging.getLogger(__name__)
+
+
+class PriorityOptions(Options):
+    priority: bool = False
+    """Also put the cubes that the documents are filed under first, in priority_override.json."""
+    reason: str | None = None
+    """Why they go first. The default names the document."""
+    expires: date | None = None
+    """The override's last day, as YYYY-MM-DD. The default is in 30 days."""
+
+
+def check_priority_request(program: Program, options: PriorityOptions) -> None:
+    """Raise now, before anything is stored, what would stop the run at its end."""
+    if (options.reason or options.expires) and not options.priority:
+        raise BadInput("--reason and --expires describe an override. Add --priority.")
+    check_expiry(options.expires)
+    load_overrides(program)
+    written_ids(program)
+
+
+def write_priority_request(program: Program, documents: Sequence[Document], options: PriorityOptions) -> list[Override]:
+    if not options.priority:
+        return []
+    if unfiled := [each.id for each in documents if each.cube is None]:
+        log.warning("Not filed, so no override: %s. Use: metaevo confirm ID --priority", clip(", ".join(unfiled)))
+    by_cube = {each.cube: each for each in documents if each.cube is not None}
+    wanted = [
+        Override(
+            cube=cube,
+            reason=options.reason or f"New research: {each.title}",
+            source=f"document {each.id} ({each.source})",
+            expires=options.expires,
+        )
+        for cube, each in by_cube.items()
+    ]
+    return [set_override(program, override) for override in reversed(wanted)][::-1]

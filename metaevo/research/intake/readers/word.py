@@ -1,0 +1,22 @@
+"""Word documents (.docx)."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from metaevo.core.errors import BadInput
+from metaevo.formats.text import MEGABYTE
+from metaevo.research.intake.readers.content import MAX_BYTES, Content
+
+
+def read_word(data: bytes, path: Path) -> Content:
+    import docx
+    from docx.oxml.ns import qn
+
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise BadInput("the file is encrypted, or in Word's old format. Save it as .docx with no password.", path)
+    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > 4 * MAX_BYTES:
+        raise BadInput(f"it unpacks to more than the limit of {4 * MAX_BYTES // MEGABYTE} MB. Split it.", path)
+    document = docx.Document(io.BytesIO(data))
+    paragraphs = document.element.body.iter(qn("w:p"))
+    return Content("\n".join(paragraph.text for paragraph in paragraphs), document.core_properties.title)

@@ -1,0 +1,1 @@
+"""Which cube a document belongs to, and which documents belong together."""

@@ -1,0 +1,182 @@
+"""Views of the backlog: by cube, by tier, quick wins, and what to do next."""
+
+import graphlib
+import logging
+import math
+import posixpath
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from metaevo.core.base_models import Options, Record
+from metaevo.core.errors import did_you_mean
+from metaevo.program import Program
+from metaevo.research.planning.backlog import load_tasks
+from metaevo.research.planning.overrides import Override, load_overrides
+from metaevo.research.planning.priorities import last_if_none, ordered_cubes
+from metaevo.research.planning.registry import CubeId, load_registry
+from metaevo.research.planning.task import HOURS_A_DAY, Task
+
+log = logging.getLogger(__name__)
+View = Literal["cube", "tier", "quick", "next", "overlaps"]
+
+
+class AgendaOptions(Options):
+    cube: str | None = None
+    """Only the tasks of this cube."""
+    all: bool = False
+    """Include tasks that are done or dropped."""
+    limit: int = Field(50, ge=1)
+    """How many tasks to print. --json has them all."""
+
+
+class Position(NamedTuple):
+    """Where the waves stand."""
+
+    wave: int | None = None
+    """The first that has not passed. With none, no wave holds work back."""
+    entered: bool = True
+    """Its entry criteria are met."""
+    waived: Sequence[str] = ()
+
+
+UNGATED = Position()
+
+
+class Group(Record):
+    name: str
+    tasks: list[str]
+    hours: float
+
+
+class Agenda(Record):
+    view: View
+    tasks: list[Task]
+    """In the view's order."""
+    groups: list[Group]
+    limit: int
+    open_wave: int | None = None
+    """For `next`: the first wave that has not passed."""
+    waived: list[str] = []
+    """For `next`: the criteria up to that wave that pass only by a waiver."""
+    held: dict[str, int] = {}
+    """For `next`: how many open tasks are left out, by cause."""
+    first: dict[str, str] = {}
+    """The reason of the override that moved a task up."""
+    evidence: dict[str, str] = {}
+    """The latest promotion in a task's suite."""
+    overlaps: dict[str, list[str]] = {}
+    """The open tasks that touch each contested target, and need to be reconciled."""
+
+
+def agenda(
+    program: Program,
+    view: View,
+    options: AgendaOptions,
+    position: Position = UNGATED,
+    promoted: Mapping[str, str] | None = None,
+) -> Agenda:
+    """`promoted` describes the latest promotion of each suite that has one."""
+    registry, everything = load_registry(program), load_tasks(program)
+    wanted = None if options.cube is None else registry.find(options.cube).id
+    lifted, overlaps = _lifted(everything, load_overrides(program)), _overlaps(everything)
+    tasks = [each for each in everything if wanted in (None, each.cube) and (options.all or not each.closed)]
+
+    def urgency(task: Task) -> tuple[float, ...]:
+        rank = lifted[task.id][0] if task.id in lifted else math.inf
+        place = map(last_if_none, (task.wave, task.tier, task.effort_hours))
+        return task.closed, rank, task.state != "doing", -task.support, *place
+
+    tasks.sort(key=urgency)
+    held: dict[str, int] = defaultdict(int)
+    if view == "next":
+        unfinished = {each.id for each in everything if not each.closed}
+        causes = [_held_by(each, unfinished, UNGATED if each.id in lifted else position) for each in tasks]
+        for cause in filter(None, causes):
+            held[cause] += 1
+        tasks = [each for each, cause in zip(tasks, causes, strict=True) if not cause]
+    elif view == "quick":
+        tasks = [each for each in tasks if last_if_none(each.effort_hours) < HOURS_A_DAY]
+    groups = _grouped(program, view, tasks, overlaps)
+    listed = {task.id: task for group in groups.values() for task in group}
+    promoted = promoted or {}
+    return Agenda(
+        view=view,
+        tasks=list(listed.values()),
+        groups=[
+            Group(name=name, tasks=[each.id for each in group], hours=sum(each.effort_hours or 0 for each in group))
+            for name, group in groups.items()
+        ],
+        limit=options.limit,
+        open_wave=position.wave,
+        waived=list(position.waived),
+        held=held,
+        first={key: override.reason for key, (_, override) in lifted.items() if key in listed},
+        evidence={key: promoted[task.suite] for key, task in listed.items() if task.suite and task.suite in promoted},
+        overlaps={target: ids for target, ids in overlaps.items() if any(key in listed for key in ids)},
+    )
+
+
+def _held_by(task: Task, unfinished: set[str], position: Position) -> str | None:
+    if task.closed or task.state == "blocked":
+        return task.state
+    if position.wave is not None and task.wave is not None:
+        if task.wave > position.wave:
+            return "in a later wave"
+        if task.wave == position.wave and not position.entered:
+            return "waiting for their wave's entry criteria"
+    return "waiting for another task" if unfinished.intersection(task.depends_on) else None
+
+
+def _lifted(tasks: Sequence[Task], overrides: Sequence[Override]) -> dict[str, tuple[int, Override]]:
+    """The tasks that an override moves up, with its place. What they wait for moves up with them."""
+    places = {each.subject: (place, each) for place, each in reversed(list(enumerate(overrides)))}
+    ids = {task.id for task in tasks}
+    for name in (each.task for each in overrides if each.task is not None and each.task not in ids):
+        log.warning('priority_override.json: the backlog has no task "%s".%s', name, did_you_mean(name, sorted(ids)))
+    lifted: dict[str, tuple[int, Override]] = {}
+    waits_for = {task.id: task for task in tasks if not task.closed} if places else {}
+    order = graphlib.TopologicalSorter({key: task.depends_on for key, task in waits_for.items()}).static_order()
+    for task in filter(None, map(waits_for.get, reversed(list(order)))):
+        claims = [lifted.get(task.id), places.get(f"task {task.id}"), places.get(f"cube {task.cube}")]
+        if best := min(filter(None, claims), key=lambda claim: claim[0], default=None):
+            for key in [task.id, *task.depends_on]:
+                lifted[key] = min(lifted.get(key, best), best, key=lambda claim: claim[0])
+    return lifted
+
+
+def _overlaps(tasks: Sequence[Task]) -> dict[str, list[str]]:
+    """A task whose target is a folder touches every target in it."""
+    touching = defaultdict(list)
+    for task in tasks:
+        if not task.closed:
+            for target in {posixpath.normpath(target.replace("\\", "/")) for target in task.targets}:
+                touching[target].append(task.id)
+    contested = {}
+    for target, ids in sorted(touching.items()):
+        folder, above = target, list[str]()
+        while folder := folder.rpartition("/")[0]:
+            above += touching.get(folder, ())
+        if len(together := list(dict.fromkeys(ids + above))) > 1:
+            contested[target] = together
+    return contested
+
+
+def _grouped(program: Program, view: View, tasks: list[Task], overlaps: dict[str, list[str]]) -> dict[str, list[Task]]:
+    if view == "overlaps":
+        by_id = {task.id: task for task in tasks}
+        groups = {target: [by_id[key] for key in ids if key in by_id] for target, ids in overlaps.items()}
+    elif view == "tier":
+        groups = defaultdict(list)
+        for task in sorted(tasks, key=lambda task: last_if_none(task.tier)):
+            groups["No tier" if task.tier is None else f"Tier {task.tier}"].append(task)
+    elif view == "cube":
+        names: dict[CubeId | None, str] = {cube.id: cube.label for cube in ordered_cubes(program)}
+        groups = {name: [] for name in [*names.values(), "No cube"]}
+        for task in tasks:
+            groups[names.get(task.cube, "No cube")].append(task)
+    else:
+        groups = {"Next" if view == "next" else "Quick wins": tasks}
+    return {name: group for name, group in groups.items() if group}

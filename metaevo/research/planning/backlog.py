@@ -1,0 +1,179 @@
+"""The backlog: the task files in backlog/, and the tasks that intake proposed, which are in the store."""
+
+import graphlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from metaevo.core.base_models import Record
+from metaevo.core.errors import BadInput, did_you_mean, display_path
+from metaevo.program import Program
+from metaevo.research.planning.registry import Registry, load_registry
+from metaevo.research.planning.task import Task, parse_state
+from metaevo.research.planning.task_files import (
+    SUFFIXES,
+    LocatedTask,
+    append_tasks,
+    read_tasks,
+    write_state,
+    write_tasks,
+)
+from metaevo.store.records import Records
+
+log = logging.getLogger(__name__)
+
+
+class TaskChanges(Record):
+    tasks: list[Task]
+    unchanged: int = 0
+    """Tasks that the backlog already had."""
+    files: list[str] = []
+
+
+def proposed_tasks(program: Program) -> Records[Task]:
+    """Keyed by id. A task in a file hides the proposed one of the same id."""
+    return program.records("proposed_tasks", Task)
+
+
+def _written(program: Program, registry: Registry) -> list[LocatedTask]:
+    paths = (path for path in sorted((program.root / "backlog").glob("*")) if not path.name.startswith((".", "~$")))
+    files = [path for path in paths if path.suffix.lower() in SUFFIXES and path.is_file()]
+    return [placed for path in files for placed in read_tasks(path, registry)]
+
+
+def written_ids(program: Program) -> set[str]:
+    return {placed.task.id for placed in _written(program, load_registry(program))}
+
+
+def _by_id(written: Sequence[LocatedTask]) -> dict[str, LocatedTask]:
+    found: dict[str, LocatedTask] = {}
+    for placed in written:
+        first = found.setdefault(placed.task.id, placed)
+        if first is not placed:
+            problem = f'the task "{placed.task.id}" is also at {display_path(first.path)}, line {first.line}'
+            raise BadInput(f"{problem}. Give each task an id of its own.", placed.path, placed.line)
+    return found
+
+
+def _check_dependencies(written: dict[str, LocatedTask], proposed: Sequence[Task]) -> None:
+    known = written.keys() | {task.id for task in proposed}
+    for task, path, line in written.values():
+        for name in task.depends_on:
+            if name not in known:
+                problem = f'task "{task.id}" depends on "{name}", which is not in the backlog'
+                raise BadInput(f"{problem}.{did_you_mean(name, sorted(known - {task.id}))}", path, line)
+    try:
+        graphlib.TopologicalSorter({t.id: t.depends_on for t, _, _ in written.values() if t.depends_on}).prepare()
+    except graphlib.CycleError as error:
+        circle = error.args[1]
+        _, path, line = written[circle[0]]
+        raise BadInput(f"tasks wait for each other: {' → '.join(circle)}. Remove one dependency.", path, line) from None
+
+
+def load_tasks(program: Program) -> list[Task]:
+    """Every task. One without a wave or tier has its cube's."""
+    registry = load_registry(program)
+    written = _by_id(_written(program, registry))
+    proposed = [task for task in proposed_tasks(program).all() if task.id not in written]
+    _check_dependencies(written, proposed)
+    return _placed_by_cube([placed.task for placed in written.values()] + proposed, registry)
+
+
+def _placed_by_cube(tasks: list[Task], registry: Registry) -> list[Task]:
+    cubes = {str(cube.id): cube for cube in registry.cubes}
+    for task in tasks:
+        if cube := cubes.get(str(task.cube)):
+            task.wave = cube.wave if task.wave is None else task.wave
+            task.tier = cube.tier if task.tier is None else task.tier
+    return tasks
+
+
+def add_tasks(program: Program, tasks: Sequence[Task]) -> TaskChanges:
+    """Write those whose id no task file has into backlog/accepted.csv."""
+    path = program.root / "backlog" / "accepted.csv"
+    return _add(program, [LocatedTask(task, path, 0) for task in tasks], path)
+
+
+def import_tasks(program: Program, source: Path) -> TaskChanges:
+    """Copy the tasks of a table or checklist into backlog/NAME.csv. Importing again adds only what is new."""
+    incoming = read_tasks(source, load_registry(program))
+    if not incoming:
+        raise BadInput('has no tasks. A table needs a "title" column, and a checklist lines like "- [ ] Do".', source)
+    return _add(program, incoming, program.root / "backlog" / f"{source.stem.lstrip('.~$')}.csv")
+
+
+def _add(program: Program, incoming: Sequence[LocatedTask], path: Path) -> TaskChanges:
+    with program.lock("backlog"):
+        registry = load_registry(program)
+        written = _by_id(_written(program, registry))
+        proposed = {task.id: task for task in proposed_tasks(program).all()}
+        new = {
+            name: placed
+            for name, placed in _by_id(incoming).items()
+            if name not in written and not (name in proposed and _same(placed.task, proposed[name], registry))
+        }
+        for task, source, line in incoming:
+            if task.cube is not None:
+                registry.find(task.cube, source, line)
+            if task.id in written and line:
+                _compare(LocatedTask(task, source, line), written[task.id], registry)
+        _check_dependencies(written | new, list(proposed.values()))
+        tasks = [placed.task for placed in new.values()]
+        if tasks:
+            append_tasks(path, tasks)
+    return TaskChanges(tasks=tasks, unchanged=len(incoming) - len(tasks), files=[display_path(path)] if tasks else [])
+
+
+def _same(one: Task, other: Task, registry: Registry) -> bool:
+    """An export spells out the wave and the tier that a task has from its cube."""
+    one, other = _placed_by_cube([one.model_copy(), other.model_copy()], registry)
+    return dict(one) == dict(other)
+
+
+def _compare(imported: LocatedTask, kept: LocatedTask, registry: Registry) -> None:
+    """An imported task whose id is taken is the same task, or else it would be lost."""
+    place = f"{display_path(kept.path)}, line {kept.line}"
+    if imported.task.title.casefold() != kept.task.title.casefold():
+        problem = f'the id "{kept.task.id}" belongs to "{kept.task.title}" ({place})'
+        raise BadInput(f"{problem}. Give one of them another id.", imported.path, imported.line)
+    if not _same(imported.task, kept.task, registry):
+        log.warning('Task "%s" differs from the one in %s, which stays as it is.', kept.task.id, place)
+
+
+def export_tasks(program: Program, path: Path) -> TaskChanges:
+    if path.suffix.lower() != ".csv":
+        raise BadInput("the export is CSV. Give a name that ends in .csv.", path)
+    if path.resolve().parent == program.root / "backlog":
+        raise BadInput("every task would be in backlog/ twice. Export to another folder.", path)
+    tasks = load_tasks(program)
+    write_tasks(path, tasks)
+    return TaskChanges(tasks=tasks, files=[display_path(path)])
+
+
+def find_task(tasks: Sequence[Task], name: str) -> Task:
+    if task := next((task for task in tasks if task.id == name), None):
+        return task
+    raise BadInput(f'the backlog has no task "{name}".{did_you_mean(name, (task.id for task in tasks))}')
+
+
+def set_state(program: Program, ids: Sequence[str], state: str) -> TaskChanges:
+    """Change tasks in their own files. A proposed task is written to a file when it is taken up."""
+    try:
+        wanted = parse_state(state)
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    everything = load_tasks(program)
+    tasks = [find_task(everything, name).model_copy(update={"state": wanted}) for name in dict.fromkeys(ids)]
+    files, proposed = [], []
+    with program.lock("backlog"):
+        for task in tasks:
+            if placed := _by_id(_written(program, load_registry(program))).get(task.id):
+                write_state(placed, wanted)
+                files.append(display_path(placed.path))
+            else:
+                proposed.append(task)
+    if wanted in ("proposed", "dropped"):
+        proposed_tasks(program).put_many({task.id: task for task in proposed})
+    else:
+        files += add_tasks(program, proposed).files
+    return TaskChanges(tasks=tasks, files=sorted(set(files)))

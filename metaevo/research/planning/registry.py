@@ -1,0 +1,166 @@
+"""registry/cubes.yaml: the mega-cubes that research is filed under and work is planned by."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from metaevo.core.base_models import FieldError, StrictModel
+from metaevo.core.errors import BadInput, did_you_mean
+from metaevo.formats.blocks import Block, Heading, Table, Text, markdown
+from metaevo.formats.text import read_text, write_text
+from metaevo.formats.yaml_reading import parse_yaml, read_yaml
+from metaevo.formats.yaml_writing import edit_yaml
+from metaevo.program import Program
+from metaevo.research.planning.approvals import approvals
+
+CubeId = StrictInt | str
+Status = Literal["backfilled", "partial", "queued"]
+
+
+class Cube(StrictModel):
+    id: CubeId
+    name: str = Field(min_length=1)
+    scope: str = ""
+    """What belongs here. Routing reads it."""
+    question: str = ""
+    """The key architectural question."""
+    tier: int | None = Field(None, ge=0)
+    wave: int | None = Field(None, ge=0)
+    status: Status = "queued"
+    """How much usable output there is."""
+    anchors: list[str] = []
+    """Where that output is."""
+    candidates: list[str] = []
+    """The loose candidates that it absorbed."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} {self.name}" if isinstance(self.id, int) else self.name
+
+
+class Registry(StrictModel):
+    cubes: list[Cube] = []
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        for field in ("id", "name"):
+            seen = set()
+            for index, cube in enumerate(self.cubes):
+                value = getattr(cube, field)
+                if _spelling(value) in seen:
+                    raise FieldError(("cubes", index, field), f'two cubes have the {field} "{value}". Change one.')
+                seen.add(_spelling(value))
+        return self
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, Cube]:
+        return {_spelling(getattr(cube, field)): cube for field in ("name", "id") for cube in self.cubes}
+
+    def get(self, id_or_name: object) -> Cube | None:
+        """The cube that a person means by 18, "#18", "cube 18" or its name."""
+        if id_or_name is None:
+            return None
+        wanted = _spelling(id_or_name)
+        if wanted in self._by_spelling:
+            return self._by_spelling[wanted]
+        number = re.fullmatch(r"(?:(?:mega-?)?cube ?)?#?0*(\d+)(?:[.,]0+)?", wanted)
+        return self._by_spelling.get(number[1]) if number else None
+
+    def find(self, id_or_name: object, path: Path | None = None, line: int | None = None) -> Cube:
+        """Like `get`, but an unknown cube is an error, at the place where it was written."""
+        if cube := self.get(id_or_name):
+            return cube
+        choices = [cube.name for cube in self.cubes] + [str(cube.id) for cube in self.cubes]
+        hint = did_you_mean(id_or_name, choices) or " It has no cubes yet: see `metaevo registry collapse`."
+        raise BadInput(f'the registry has no cube "{id_or_name}".{hint}', path, line)
+
+    def label(self, cube_id: CubeId | None) -> str:
+        """A cube as reports name it."""
+        cube = self.get(cube_id)
+        if cube is None:
+            return "" if cube_id is None else str(cube_id)
+        return cube.label
+
+    def next_id(self) -> int:
+        return 1 + max((int(cube.id) for cube in self.cubes if str(cube.id).isdecimal()), default=0)
+
+
+def _spelling(value: object) -> str:
+    return " ".join(str(value).casefold().split())
+
+
+def registry_path(program: Program) -> Path:
+    return program.root / "registry" / "cubes.yaml"
+
+
+def load_registry(program: Program) -> Registry:
+    path = registry_path(program)
+    return read_yaml(path, Registry) if path.exists() else Registry()
+
+
+def current_registry(program: Program) -> Registry:
+    """The registry, in which a cube is backfilled and anchored to its draft for as long as that is approved."""
+    registry = load_registry(program)
+    approved = approvals(program).get_many([str(cube.id) for cube in registry.cubes])
+    for cube in registry.cubes:
+        if (approval := approved.get(str(cube.id))) and approval.holds(program):
+            cube.status, cube.anchors = "backfilled", list(dict.fromkeys([*cube.anchors, approval.folder]))
+    return registry
+
+
+def add_cubes(program: Program, cubes: Sequence[Cube]) -> Registry:
+    """Append cubes to the file, which keeps its comments."""
+
+    def append(data: Any) -> None:
+        data["cubes"] = data.get("cubes") or []
+        data["cubes"].extend(cube.model_dump(exclude_defaults=True) for cube in cubes)
+
+    path = registry_path(program)
+    with program.lock("registry"):
+        text = edit_yaml(read_text(path) if path.exists() else "", append)
+        parse_yaml(text, Registry, path)
+        write_text(path, text)
+    return render_registry(program)
+
+
+def add_cube(program: Program, name: str, scope: str, tier: int | None = None, wave: int | None = None) -> Registry:
+    """One more cube, with the next free number."""
+    registry = load_registry(program)
+    if not name.strip() or registry.get(name):
+        raise BadInput(f'the name "{name}" is empty or taken. Choose another.')
+    if min(tier or 0, wave or 0) < 0:
+        raise BadInput("a tier or a wave is 0 or more.")
+    return add_cubes(program, [Cube(id=registry.next_id(), name=name, scope=scope, tier=tier, wave=wave)])
+
+
+def render_registry(program: Program) -> Registry:
+    """Write registry/mega-cube-registry.md."""
+    registry = current_registry(program)
+    write_text(program.root / "registry" / "mega-cube-registry.md", registry_markdown(registry))
+    return registry
+
+
+def registry_markdown(registry: Registry) -> str:
+    note = "Rendered from cubes.yaml by `metaevo registry render`. Edit that file, not this one."
+    return f"# Mega-cube registry\n\n{note}\n\n" + markdown([cube_table(registry.cubes), *_entries(registry.cubes)])
+
+
+def cube_table(cubes: Iterable[Cube]) -> Table:
+    rows = [[cube.id, cube.name, cube.tier, cube.wave, cube.status] for cube in cubes]
+    return Table(["cube", "name", "tier", "wave", "status"], [["" if x is None else x for x in row] for row in rows])
+
+
+def _entries(cubes: Iterable[Cube]) -> Iterator[Block]:
+    for cube in cubes:
+        yield Heading(f"{cube.id}. {cube.name}")
+        parts = {
+            "Scope": cube.scope,
+            "Key question": cube.question,
+            "Output anchors": ", ".join(cube.anchors),
+            "Absorbs": "; ".join(cube.candidates),
+        }
+        yield from (Text(f"{name}: {text}") for name, text in parts.items() if text)

@@ -1,0 +1,169 @@
+"""A task, and its cells as people write them: "2h", "1.5 days", "Wave 2", "in progress"."""
+
+import functools
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field
+
+from metaevo.core.base_models import StrictModel
+from metaevo.core.digests import digest
+from metaevo.core.errors import did_you_mean
+from metaevo.formats.tables import column
+from metaevo.research.planning.registry import CubeId
+
+HOURS_A_DAY = 8
+State = Literal["proposed", "todo", "doing", "blocked", "done", "dropped"]
+
+
+class Task(StrictModel):
+    id: str = Field(min_length=1)
+    title: str = Field(min_length=1)
+    cube: CubeId | None = None
+    wave: int | None = Field(None, ge=0)
+    """When missing, the cube's."""
+    tier: int | None = Field(None, ge=0)
+    """When missing, the cube's."""
+    effort_hours: float | None = Field(None, ge=0)
+    targets: list[str] = Field(default_factory=list)
+    """The files that it changes."""
+    depends_on: list[str] = Field(default_factory=list)
+    source: str = ""
+    state: State = "todo"
+    suite: str | None = None
+    """A promotion in this suite is evidence for the task."""
+    support: int = Field(1, ge=1)
+    """How many independent sources ask for it."""
+
+    @property
+    def closed(self) -> bool:
+        return self.state in ("done", "dropped")
+
+
+_HEADINGS = {
+    "id": "id task_id key ref #",
+    "title": "title task name summary description",
+    "cube": "cube mega_cube cube_id",
+    "wave": "wave",
+    "tier": "tier priority_tier",
+    "effort_hours": "effort_hours effort hours estimate est effort_(h) effort_(hours) estimate_(hours)"
+    " days effort_days effort_(days) estimate_(days) minutes effort_(minutes)",
+    "targets": "targets target target_files target_file files file",
+    "depends_on": "depends_on depends dependencies deps blocked_by after",
+    "source": "source",
+    "state": "state status",
+    "suite": "suite",
+    "support": "support",
+}
+FIELD_OF = {heading: field for field, headings in _HEADINGS.items() for heading in headings.split()}
+"""Which field a column fills. Of two columns for one field, the earlier here wins."""
+_STATE_WORDS: dict[State, str] = {
+    "proposed": "proposed",
+    "todo": "todo to_do open new queued backlog not_started pending ready planned",
+    "doing": "doing in_progress started wip active in_review",
+    "blocked": "blocked on_hold waiting",
+    "done": "done closed complete completed finished resolved x ✓ ✔ ✅",
+    "dropped": "dropped cancelled canceled wontfix won't_do won't_fix rejected",
+}
+_STATES = {word: state for state, words in _STATE_WORDS.items() for word in words.split()}
+_BLANKS = {"", "-", "–", "—", "?", "n/a", "none", "null", "tbd"}
+_UNITS = {
+    unit: hours
+    for units, hours in {
+        "m min mins minute minutes": 1 / 60,
+        "h hr hrs hour hours": 1,
+        "d day days": HOURS_A_DAY,
+        "w wk wks week weeks": 5 * HOURS_A_DAY,
+    }.items()
+    for unit in units.split()
+}
+_NUMBER = r"(?:\d+(?:[.,]\d+)?|\.\d+)"
+_AMOUNT = rf"(?:{_NUMBER} ?(?:-|–|to) ?)?({_NUMBER}) ?([a-z]*)"
+
+
+def parse_effort(text: str, unit: str = "h") -> float:
+    """Hours. A bare number is in `unit`, and a range counts as its upper end."""
+    words = re.sub(r"^(~|≈|about|approx\.?) ?|\.$", "", " ".join(text.casefold().split()))
+    words = re.sub(r"^an? ", "1 ", re.sub(r"^(half( an?)?|½|1/2)[ -]?(?=[a-z])", "0.5 ", words))
+    if clock := re.fullmatch(r"(\d+)(?::|h ?)([0-5]\d)(?::00)?", words):
+        return int(clock[1]) + int(clock[2]) / 60
+    parts = [re.fullmatch(_AMOUNT, part) for part in re.split(r"(?<=[a-z])(?<!to),? ?(?:and )?(?=\d)", words)]
+    hours = 0.0
+    for part in parts:
+        if not part or (part[2] or unit) not in _UNITS or (len(parts) > 1 and not part[2]):
+            raise ValueError(f'the effort "{text}" is not a length of time. Write it as 30m, 2h, 1.5 days or 1 week.')
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", part[1]):
+            raise ValueError(f'the comma in the effort "{text}" can be read in two ways. Use a point, or leave it out.')
+        hours += float(part[1].replace(",", ".")) * _UNITS[part[2] or unit]
+    return round(hours, 4)
+
+
+def parse_state(text: str) -> State:
+    if column(text) not in _STATES:
+        raise ValueError(f'"{text}" is not a state.{did_you_mean(text, _STATE_WORDS)}')
+    return _STATES[column(text)]
+
+
+def _whole(text: str, field: str) -> int:
+    if number := re.fullmatch(rf"(?:{field}|{field[0]})? ?(\d+)(?:[.,]0+)?(?: ?[:(] ?[^\W\d].*)?", text, re.I):
+        return int(number[1])
+    raise ValueError(f'the {field} "{text}" is not a whole number. Write it as 2.')
+
+
+def _items(value: object) -> list[str]:
+    parts = value if isinstance(value, list) else str(value).replace(";", ",").replace("\n", ",").split(",")
+    return list({name: None for part in parts if (name := str(part).strip().strip("`"))})
+
+
+def _cell(field: str, heading: str, value: object) -> object:
+    if field != "title" and str(value).strip().casefold() in _BLANKS:
+        return None
+    if field == "targets":
+        return _items(value)
+    if field == "depends_on":
+        return [_plain_id(name) for name in _items(value)]
+    if isinstance(value, (list, dict)):
+        raise ValueError(f"{heading} should be one value, not {str(value)[:60]}.")
+    text = " ".join(str(value).split())
+    if field == "effort_hours":
+        return parse_effort(text, "d" if "days" in heading else "m" if "minutes" in heading else "h")
+    if field in ("wave", "tier", "support"):
+        return _whole(text, field)
+    return parse_state(text) if field == "state" else _plain_id(text) if field == "id" else text
+
+
+_REPEATED = {"cube", "wave", "tier", "effort_hours", "state", "suite", "support"}
+"""The fields with few distinct values, each of which is read once."""
+_repeated_cell = functools.lru_cache(4096)(_cell)
+
+
+def _plain_id(text: str) -> str:
+    """A table that was saved again may have 7.0 for 7."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
+@functools.cache
+def _columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(heading, field) for heading, field in FIELD_OF.items() if heading in names]
+
+
+def fields_of(cells: Mapping[str, Any]) -> dict[str, Any]:
+    """The task's fields that a row gives. Raises ValueError for a cell that cannot be read."""
+    fields: dict[str, Any] = {}
+    for heading, field in _columns(tuple(cells)):
+        value = cells[heading]
+        if value is None or value == "" or field in fields:
+            continue
+        if field in _REPEATED and isinstance(value, str):
+            value = _repeated_cell(field, heading, value)
+        else:
+            value = _cell(field, heading, value)
+        if value is not None:
+            fields[field] = value
+    return fields
+
+
+def task_id(title: str, cube: CubeId | None) -> str:
+    """For a task that was written without one."""
+    return "t-" + digest(title.casefold(), str(cube))[:8]

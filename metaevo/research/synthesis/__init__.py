@@ -1,0 +1,1 @@
+"""Check cubes' drafts, review them together and approve them."""

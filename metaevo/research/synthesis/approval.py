@@ -1,0 +1,116 @@
+"""From draft to approved cube. An approval holds for the exact text that was approved."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from metaevo.core.base_models import NOT_BLANK, Options, Record
+from metaevo.core.clock import now
+from metaevo.program import Program
+from metaevo.research.intake.passages import words_of
+from metaevo.research.planning.approvals import Approval, approvals
+from metaevo.research.planning.backlog import add_tasks, load_tasks
+from metaevo.research.planning.registry import CubeId, load_registry, render_registry
+from metaevo.research.planning.task import Task
+from metaevo.research.synthesis.draft_checks import DraftCheck, check_draft
+from metaevo.research.synthesis.drafts import Draft, all_drafts, copy_in, find_draft
+
+
+class ApproveOptions(Options):
+    cube: str
+    """The cube whose draft you have read."""
+    by: str = Field(pattern=NOT_BLANK, kw_only=True)
+    """Your name."""
+
+
+class DraftStatus(Record):
+    cube: CubeId
+    name: str
+    folder: str
+    files: list[str]
+    state: Literal["draft", "ready", "approved"]
+    """A draft fails a check; one that is ready awaits a person."""
+    checks: list[DraftCheck]
+    approval: Approval | None = None
+    voided: Approval | None = None
+    """An approval of the text as it was before an edit."""
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+
+class DraftsResult(Record):
+    drafts: list[DraftStatus]
+
+
+class ApproveResult(Record):
+    approved: bool
+    draft: DraftStatus
+    tasks: list[Task] = []
+    """Those that entered the backlog now."""
+
+
+def approve(program: Program, options: ApproveOptions) -> ApproveResult:
+    """Accept a draft that passes every check: its tasks enter the backlog, and its cube counts as backfilled."""
+    with program.lock("drafts"):
+        draft = find_draft(program, options.cube)
+        status = status_of(program, draft)
+        if not status.passed:
+            return ApproveResult(approved=False, draft=status)
+        added = add_tasks(program, _tasks(program, draft))
+        if status.approval is None:
+            approval = Approval(
+                digest=draft.digest, by=options.by.strip(), created=now(), folder=status.folder, files=list(draft.files)
+            )
+            approvals(program).put(str(draft.cube.id), approval)
+        render_registry(program)
+    return ApproveResult(approved=True, draft=status_of(program, draft), tasks=added.tasks)
+
+
+def check_drafts(program: Program, cube: str | None = None) -> DraftsResult:
+    drafts = all_drafts(program) if cube is None else [find_draft(program, cube)]
+    return DraftsResult(drafts=[status_of(program, draft) for draft in drafts])
+
+
+def import_draft(program: Program, folder: Path, cube: str, *, replace: bool = False) -> DraftsResult:
+    """Take a cube that a person wrote as a draft, and check it like any other."""
+    draft = copy_in(program, folder, load_registry(program).find(cube), replace=replace)
+    return DraftsResult(drafts=[status_of(program, draft)])
+
+
+def status_of(program: Program, draft: Draft) -> DraftStatus:
+    checks, last = check_draft(program, draft), approvals(program).get(str(draft.cube.id))
+    holds = last is not None and last.digest == draft.digest
+    folder = draft.folder.relative_to(program.root).as_posix()
+    return DraftStatus(
+        cube=draft.cube.id,
+        name=draft.cube.name,
+        folder=folder,
+        files=[f"{folder}/{name}" for name in draft.files],
+        state="approved" if holds else "ready" if all(check.passed for check in checks) else "draft",
+        checks=checks,
+        approval=last if holds else None,
+        voided=None if holds else last,
+    )
+
+
+def approved_drafts(program: Program) -> list[tuple[Draft, Approval]]:
+    drafts = {str(draft.cube.id): draft for draft in all_drafts(program)}
+    last = approvals(program).get_many(list(drafts))
+    return [(draft, each) for key, draft in drafts.items() if (each := last.get(key)) and each.digest == draft.digest]
+
+
+def _tasks(program: Program, draft: Draft) -> list[Task]:
+    """A task that the backlog has already, such as one that intake proposed from the same sentence, keeps its id."""
+    known = {" ".join(words_of(task.title)): task for task in load_tasks(program)}
+    tasks = [task for task, _ in draft.tasks(load_registry(program))]
+    ids = {}
+    for task in tasks:
+        wordings = (" ".join(words_of(title)) for title in (task.title, task.title.partition(" finding: ")[2]))
+        twin = next((known[each] for each in wordings if each in known), task)
+        ids[task.id] = twin.id if twin.cube == task.cube or twin.state == "proposed" else task.id
+    for task in tasks:
+        task.id, task.depends_on = ids[task.id], [ids.get(name, name) for name in task.depends_on]
+    return list({task.id: task for task in tasks}.values())

@@ -1,0 +1,147 @@
+"""A cube's nine files under registry/drafts/, whether the factory or a person wrote them."""
+
+import html
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from pydantic import ConfigDict
+
+from metaevo.core.base_models import StrictModel
+from metaevo.core.digests import digest
+from metaevo.core.errors import BadInput
+from metaevo.formats.text import read_text, write_text
+from metaevo.formats.yaml_reading import parse_yaml
+from metaevo.program import Program
+from metaevo.research.planning.registry import Cube, CubeId, Registry, load_registry
+from metaevo.research.planning.task import Task, task_id
+from metaevo.research.planning.task_files import read_tasks
+
+DRAFTS = Path("registry/drafts")
+RESEARCH, COMPOUND, PLAN = "stage0-research.md", "stage2-compound.md", "stage3-master-plan.md"
+PATHS = tuple(f"stage1-path-{letter}.md" for letter in "abcdef")
+FILES = (RESEARCH, *PATHS, COMPOUND, PLAN)
+CITATION = re.compile(r"(?<!\\)\[([^\[\]\n]*[^\[\]\s]#\d+)\](?!\()")
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?---[ \t]*\n", re.DOTALL)
+_STAGE_WORDS = {
+    RESEARCH: r"stage\W?0|research",
+    "path": r"stage\W?1|path|diverg",
+    COMPOUND: r"stage\W?2|compound|synthesis",
+    PLAN: r"stage\W?3|master|plan",
+}
+
+
+class PlanClaims(StrictModel):
+    """The master plan's front matter."""
+
+    model_config = ConfigDict(extra="ignore")  # people keep authors and dates there too
+    provides: list[str] = []
+    """The substrates that this cube builds or changes as their owner."""
+    consumes: list[str] = []
+    """The substrates whose primitives it uses as they are."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    cube: Cube
+    folder: Path
+    files: dict[str, str]
+    """Those of the nine that exist."""
+
+    @property
+    def digest(self) -> str:
+        return digest(self.files)
+
+    @property
+    def claims(self) -> PlanClaims:
+        front = _FRONT_MATTER.match(self.files.get(PLAN, ""))
+        return parse_yaml("\n" + (front[1] or ""), PlanClaims, self.folder / PLAN) if front else PlanClaims()
+
+    def tasks(self, registry: Registry) -> list[tuple[Task, list[str]]]:
+        """The plan's checklist as backlog tasks, each with the passages that it cites."""
+        written = [placed.task for placed in read_tasks(self.folder / PLAN, registry)] if PLAN in self.files else []
+        ids = {task.id: task_id(plain(task.title), self.cube.id) for task in written}
+        tasks = {}
+        for task in written:
+            changes = {
+                "id": ids[task.id],
+                "title": plain(task.title) or task.title,
+                "cube": self.cube.id,
+                "depends_on": [ids.get(name, name) for name in task.depends_on],
+                "source": f"{DRAFTS.as_posix()}/{self.folder.name}/{PLAN}",
+            }
+            tasks[ids[task.id]] = task.model_copy(update=changes), citations(task.title)
+        return list(tasks.values())
+
+
+def citations(text: str) -> list[str]:
+    """The passage ids in [DOC#1] and [DOC#1, DOC#4]."""
+    found = (each.strip() for group in CITATION.findall(text) for each in re.findall(r"([^,;].*?#\d+)[,;]?", group))
+    return list(dict.fromkeys(map(unquote, found)))
+
+
+def cite(passage: str) -> str:
+    """A document's id can be any text, so what Markdown would act on is percent-encoded."""
+    return "[" + re.sub(r"[^\w#./:@+-]", lambda odd: quote(odd[0], safe="").replace("~", "%7E"), passage) + "]"
+
+
+def body(text: str) -> str:
+    """A file without its front matter and comments."""
+    return re.sub(r"(?s)<!--.*?-->", "", _FRONT_MATTER.sub("", text)).strip()
+
+
+def plain(text: str) -> str:
+    """A line of Markdown without citations and escapes."""
+    return " ".join(html.unescape(re.sub(r"\\(\W|_)", r"\1", re.sub(" ?" + CITATION.pattern, "", text))).split())
+
+
+def folder_of(program: Program, cube: CubeId) -> Path:
+    return program.root / DRAFTS / f"cube-{quote(str(cube), safe='')}"
+
+
+def draft_folders(program: Program) -> dict[Path, str]:
+    """Each folder of drafts, with the cube that its name gives."""
+    folders = (path for path in sorted((program.root / DRAFTS).glob("[!.]*")) if path.is_dir())
+    return {folder: unquote(folder.name.removeprefix("cube-")) for folder in folders}
+
+
+def read_draft(program: Program, cube: Cube) -> Draft:
+    folder = folder_of(program, cube.id)
+    return Draft(cube, folder, {name: read_text(folder / name) for name in FILES if (folder / name).exists()})
+
+
+def all_drafts(program: Program) -> list[Draft]:
+    return [draft for cube in load_registry(program).cubes if (draft := read_draft(program, cube)).files]
+
+
+def find_draft(program: Program, name: str) -> Draft:
+    draft = read_draft(program, load_registry(program).find(name))
+    if not draft.files:
+        way_out = "`metaevo factory` writes one, and `metaevo draft import` takes one of yours"
+        raise BadInput(f"cube {draft.cube.id} has no draft. {way_out}.", draft.folder)
+    return draft
+
+
+def copy_in(program: Program, source: Path, cube: Cube, *, replace: bool) -> Draft:
+    """Take a folder of nine Markdown files, whose names say their stage, as the cube's draft."""
+    if not source.is_dir():
+        raise BadInput("is not a folder. A cube is a folder of nine Markdown files.", source)
+    staged: dict[str, list[Path]] = {stage: [] for stage in _STAGE_WORDS}
+    for path in sorted(source.glob("[!.]*.[mM][dD]")):
+        name = path.stem.casefold().replace("_", "-")
+        found = [(match.start(), stage) for stage, words in _STAGE_WORDS.items() if (match := re.search(words, name))]
+        if found:
+            staged[min(found)[1]].append(path)
+    counts = [len(paths) for paths in staged.values()]
+    if counts != [1, 6, 1, 1]:
+        found_text = "found {} research, {} path, {} compound and {} plan files".format(*counts)
+        raise BadInput(f"{found_text}, and a cube has 1, 6, 1 and 1. Name them like {', '.join(FILES)}.", source)
+    texts = [read_text(path) for paths in staged.values() for path in paths]
+    draft = Draft(cube, folder_of(program, cube.id), dict(zip(FILES, texts, strict=True)))
+    with program.lock("drafts"):
+        if not replace and not read_draft(program, cube).files.items() <= draft.files.items():
+            raise BadInput(f"cube {cube.id} has another draft already. Pass --replace to overwrite it.", draft.folder)
+        for name, text in draft.files.items():
+            write_text(draft.folder / name, text)
+    return draft

@@ -1,0 +1,1 @@
+"""Search over passages, by keywords and by embeddings."""

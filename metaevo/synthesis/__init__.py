@@ -1,1 +1,0 @@
-"""Check drafts, review them together, approve them and export training rows."""

@@ -1,0 +1,1 @@
+"""Find, load and run the user's Python code."""

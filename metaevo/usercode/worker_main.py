@@ -1,0 +1,192 @@
+"""A worker process. It may run in the user's own environment, so it uses the standard library alone.
+
+It speaks JSON, a message a line, on the pipes that were its standard input and output.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import json
+import os
+import re
+import sys
+import threading
+import time
+import traceback
+from typing import Any
+
+_INSTALLED = re.compile(r"[/\\](site-packages|\.metaevo|\.git|lib[/\\]python\d[.\d]*)[/\\]")
+
+
+class CallFailed(RuntimeError):
+    """A model, search or tool call through `ctx` failed. User code may catch it and try again."""
+
+    cause = "crash"
+
+
+class WrongSignature(CallFailed):
+    cause = "misfit"
+
+
+class OpenWatcher:
+    """The files in the user's folders that this process has opened, since it was last asked."""
+
+    def __init__(self, folders: list[str]) -> None:
+        self._folders = tuple(folder + os.sep for folder in folders)
+        self._seen: set[tuple[str, bool]] = set()
+        self._new: list[tuple[str, bool]] = []
+
+    def __call__(self, event: str, details: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(details[0], int):
+            path = os.path.abspath(os.fsdecode(details[0]))  # noqa: PTH100 (resolving would be slow, in every open)
+            path = re.sub(r"__pycache__.([^.]+)\..*\.pyc$", r"\1.py", path)
+            opened = (path, bool(details[2] & (os.O_WRONLY | os.O_RDWR)))
+            if path.startswith(self._folders) and opened not in self._seen and not _INSTALLED.search(path):
+                self._seen.add(opened)
+                self._new.append(opened)
+
+    def drain(self) -> dict[str, Any]:
+        new, self._new = self._new, []
+        return {"opened": new} if new else {}
+
+
+class Channel:
+    def __init__(self) -> None:
+        self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self._turn = threading.Lock()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)  # what user code prints must not reach the pipe
+
+    def exchange(self, message: dict[str, Any]) -> Any:
+        data = json.dumps(message, default=_plain).encode() + b"\n"
+        with self._turn:
+            try:
+                self._out.write(data)
+                self._out.flush()
+                return json.loads(self._in.readline())
+            except (OSError, ValueError):  # metaevo has gone
+                os._exit(0)
+
+
+def _plain(value: Any) -> Any:
+    for method in ("model_dump", "tolist"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return sorted(value, key=str) if isinstance(value, set) else getattr(value, "__dict__", None) or str(value)
+
+
+class Context:
+    """The `ctx` argument. In an `async def`, await its calls."""
+
+    CallFailed = CallFailed
+
+    def __init__(self, channel: Channel, seed: int, replication: int, awaited: bool) -> None:
+        self.seed, self.replication = seed, replication
+        self._channel, self._awaited = channel, awaited
+
+    def model(self, prompt: str, *, system: str = "", model: str | None = None, **settings: Any) -> Any:
+        return self._ask("model", prompt=prompt, system=system, model=model, **settings)
+
+    def search(self, query: str, top_k: int = 3, method: str = "bm25") -> Any:
+        return self._ask("search", query=query, top_k=top_k, method=method)
+
+    def tool(self, name: str, /, **arguments: Any) -> Any:
+        return self._ask("tool", name=name, arguments=arguments)
+
+    def _ask(self, service: str, **request: Any) -> Any:
+        def ask() -> Any:
+            reply = self._channel.exchange({"ask": service, "request": request})
+            if "cause" in reply:
+                error = CallFailed(reply["detail"])
+                error.cause = reply["cause"]
+                raise error
+            return reply["value"]
+
+        if not self._awaited:
+            return ask()
+        import asyncio
+
+        return asyncio.to_thread(ask)
+
+
+@functools.cache
+def _load(symbol: str) -> tuple[Any, inspect.Signature]:
+    module, _, path = symbol.partition(":")
+    function: Any = functools.reduce(getattr, path.split("."), importlib.import_module(module))
+    return function, inspect.signature(function)
+
+
+@functools.cache
+def _loop() -> Any:
+    """One loop for all cases, since async clients made at import belong to the first that uses them."""
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
+def _call(channel: Channel, job: dict[str, Any]) -> Any:
+    function, signature = _load(job["call"])
+    declared = signature.parameters
+    if "arguments" not in job:
+        return None
+    keywords = job["keywords"] | {name: value for name, value in job["offered"].items() if name in declared}
+    if "ctx" in declared and "context" in job:
+        seed, replication = job["context"]
+        awaited = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        keywords["ctx"] = Context(channel, seed, replication, awaited)
+    if job["arguments"]:  # a tool's arguments are the model's doing, and wrong ones are its failure
+        try:
+            signature.bind(*job["arguments"], **keywords)
+        except TypeError as error:
+            raise WrongSignature(f"{job['call']}{signature} does not fit its call: {error}") from None
+    result = function(*job["arguments"], **keywords)
+    if inspect.isasyncgen(result):
+        result = _gathered(result)
+    result = _loop().run_until_complete(result) if inspect.isawaitable(result) else result
+    return _joined(list(result)) if inspect.isgenerator(result) else result
+
+
+async def _gathered(stream: Any) -> Any:
+    return _joined([part async for part in stream])
+
+
+def _joined(parts: list[Any]) -> Any:
+    """An agent may stream its answer."""
+    return "".join(parts) if all(isinstance(part, str) for part in parts) else parts
+
+
+def _described(error: BaseException) -> dict[str, str]:
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename.startswith(sys.path[1])]
+    frames = [each for each in frames if "site-packages" not in each.filename]
+    place = f" ({frames[-1].filename.rpartition(os.sep)[2]}, line {frames[-1].lineno})" if frames else ""
+    cause = error.cause if isinstance(error, CallFailed) else "crash"
+    return {
+        "cause": cause,
+        "detail": f"{type(error).__name__}: {error}".removeprefix("WrongSignature: ")[:1000] + place,
+    }
+
+
+def _follow(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(0)
+
+
+def main() -> None:
+    channel = Channel()
+    sys.path[:1] = sys.argv[1:]
+    threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
+    sys.addaudithook(opened := OpenWatcher(sys.argv[1:]))
+    job = channel.exchange({"value": None})
+    while True:
+        try:
+            outcome = {"value": _call(channel, job)}
+            job = channel.exchange(outcome | opened.drain())
+        except BaseException as error:  # sys.exit included: it costs this case alone
+            job = channel.exchange(_described(error) | opened.drain())
+
+
+if __name__ == "__main__":
+    main()

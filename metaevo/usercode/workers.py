@@ -1,0 +1,149 @@
+"""Worker processes for user code, so that a hang or a crash costs one case."""
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+from metaevo.core.errors import BadInput
+from metaevo.core.failures import Failure
+from metaevo.core.secrets import redact
+from metaevo.formats.text import MEGABYTE
+from metaevo.usercode.opened_files import OpenedFiles
+from metaevo.usercode.source_files import interpreter
+
+Service = Callable[[str, dict[str, Any]], Awaitable[Any]]
+"""Answers a `ctx` call: its name and its arguments."""
+MAX_OUTPUT = 10 * MEGABYTE
+_IMPORT_SECONDS = 120
+_ADVICE = {
+    "ModuleNotFoundError": " Modules are looked for beside the suite and in the program, or in the node's `venv`.",
+    "FileNotFoundError": " Your code runs in the suite's folder, unless `workdir` in suite.yaml names another.",
+}
+
+
+class _HasEnvironment(Protocol):
+    environment: dict[str, str]
+
+
+RouteT = TypeVar("RouteT", bound=_HasEnvironment)
+"""A worker's own address at the gateway. All that this module needs of it is the variables that point there."""
+
+
+async def kill(process: asyncio.subprocess.Process) -> None:
+    """End a process that was started in a session of its own, with its children."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+    await process.wait()
+
+
+class Worker(Generic[RouteT]):
+    def __init__(self, process: asyncio.subprocess.Process, route: RouteT, opened_files: OpenedFiles) -> None:
+        self.process, self.route, self._opened_files = process, route, opened_files
+        self.loaded: set[str] = set()
+        self.ready = False
+        """Between jobs. A worker that is given back in any other state is killed."""
+
+    async def run(self, job: dict[str, Any] | None, service: Service | None = None) -> Any:
+        """The job's result, answering the code's `ctx` calls meanwhile. Raises Failure."""
+        self.ready = False
+        message = await self._exchange(job)
+        while "ask" in message and service:
+            try:
+                answer = {"value": await service(message["ask"], message["request"])}
+            except Failure as failure:
+                answer = {"cause": failure.cause, "detail": failure.detail}
+            message = await self._exchange(answer)
+        self.ready = True
+        if job and (opened := message.get("opened")):
+            read, written = ([path for path, writes in opened if writes == each] for each in (False, True))
+            self._opened_files.note(read, written)
+        if message.get("cause") == "misfit":
+            raise BadInput(f"{message['detail']}. Mend the function, or the node's params and needs.")
+        if "cause" in message:
+            raise Failure(message["cause"], redact(message["detail"]))
+        return message["value"]
+
+    async def _exchange(self, message: dict[str, Any] | None) -> Any:
+        assert self.process.stdin and self.process.stdout
+        if message is not None:
+            self.process.stdin.write(json.dumps(message, default=str).encode() + b"\n")
+        try:
+            line = await self.process.stdout.readline()
+        except ValueError:
+            raise Failure("crash", f"the output is over {MAX_OUTPUT // MEGABYTE} MB") from None
+        if not line:
+            code = await self.process.wait()
+            how = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+            raise Failure("crash", f"the worker process died ({how})")
+        return json.loads(line)
+
+
+class WorkerPool(Generic[RouteT]):
+    """Grows with demand; the caller bounds how many cases are in flight."""
+
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        workdir: Path,
+        open_route: Callable[[], Awaitable[RouteT]],
+        opened_files: OpenedFiles,
+    ) -> None:
+        self._folders, self._workdir = folders, workdir
+        self._open_route, self._opened_files = open_route, opened_files
+        self._idle: dict[str | None, list[Worker[RouteT]]] = defaultdict(list)
+
+    @contextlib.asynccontextmanager
+    async def lend(self, symbol: str, venv: str | None = None) -> AsyncIterator[Worker[RouteT]]:
+        """A worker that has imported `symbol`."""
+        idle = self._idle[venv]
+        worker = idle.pop() if idle else await self._start(venv)
+        try:
+            if symbol not in worker.loaded:
+                await _load(worker, symbol)
+            yield worker
+        finally:
+            if worker.ready:
+                idle.append(worker)
+            else:
+                await kill(worker.process)
+
+    async def _start(self, venv: str | None) -> Worker[RouteT]:
+        route = await self._open_route()
+        process = await asyncio.create_subprocess_exec(
+            interpreter(venv, self._folders),
+            "-uB",  # no bytecode is written: a stale copy would survive an edit made within the same second
+            Path(__file__).with_name("worker_main.py"),
+            *self._folders,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            cwd=self._workdir,
+            env=os.environ | route.environment,
+            limit=MAX_OUTPUT,
+            start_new_session=True,
+        )
+        return Worker(process, route, self._opened_files)
+
+    async def close(self) -> None:
+        while self._idle:
+            await asyncio.gather(*(kill(worker.process) for worker in self._idle.popitem()[1]))
+
+
+async def _load(worker: Worker[RouteT], symbol: str) -> None:
+    try:
+        async with asyncio.timeout(_IMPORT_SECONDS):
+            if not worker.ready:
+                await worker.run(None)
+            await worker.run({"call": symbol})
+    except (Failure, TimeoutError) as error:
+        cause = error.detail if isinstance(error, Failure) else f"it took over {_IMPORT_SECONDS} s"
+        raise BadInput(f"{symbol} cannot be loaded: {cause}.{_ADVICE.get(cause.partition(':')[0], '')}") from None
+    worker.loaded.add(symbol)

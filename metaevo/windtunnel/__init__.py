@@ -1,1 +1,0 @@
-"""Run a workflow on a suite's cases under faults, and judge what happened."""

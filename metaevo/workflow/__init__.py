@@ -1,1 +1,0 @@
-"""Workflows: their schema, how they run, how they are audited and patched."""

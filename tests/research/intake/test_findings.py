@@ -1,0 +1,124 @@
+import json
+from datetime import timedelta
+
+import pytest
+
+from metaevo.core.clock import now
+from metaevo.research.intake.agreement import converging
+from metaevo.research.intake.findings import applicability, findings
+from metaevo.research.planning.backlog import load_tasks
+from metaevo.research.planning.overrides import load_overrides
+from metaevo.research.planning.priorities import adopt_proposals
+from metaevo.research.synthesis.draft_checks import resolve
+
+BLIND = [
+    "The learning loop is blind because agent trajectories have null outcomes.",
+    "With outcomes missing from every trajectory, our learning loop runs blind.",
+    "Trajectories never record an outcome, which leaves the learning loop blind.",
+]
+BILLING = "A tax bug blocks the launch of annual subscriptions in billing/tax.py."
+
+
+@pytest.mark.parametrize(
+    ("text", "tests"),
+    [
+        ("A cache in the shared runtime would speed up every service.", ["shared_substrate"]),
+        (BLIND[0], ["repairs_loop"]),
+        ("Merge the three separate schedulers into one.", ["removes_duplication"]),
+        (BILLING, ["unblocks_product"]),
+        ("We found that octopuses can taste with their arms.", []),
+        ("Is the feedback loop broken?", []),
+        ("The feedback loop is not broken.", []),
+        ("We read the feedback. The window was broken.", []),
+    ],
+)
+def test_the_four_tests(text, tests):
+    assert applicability(text) == tests
+
+
+def test_what_applies_becomes_a_task_and_the_rest_is_reference(program, cubes, rows, cli):
+    out = cli("ingest", rows({"text": BILLING, "cube": 2}, "We found that owls hunt by ear."), "--no-prefect").out
+    found = findings(program)
+    assert [each.tests for each in found] == [["unblocks_product"], []] and "extractive" in out
+    assert all(each.quotation in resolve(program, {each.passage})[each.passage].text for each in found)
+    (task,) = load_tasks(program)
+    assert (task.title, task.state, task.cube, task.wave, task.targets) == (
+        BILLING,
+        "proposed",
+        2,
+        3,
+        ["billing/tax.py"],
+    )
+    cli("confirm", found[0].document, "--cube", 1)
+    assert (load_tasks(program)[0].cube, findings(program, 1), findings(program, 2)) == (1, findings(program)[:1], [])
+
+
+def test_independent_sources_merge_into_one_task_that_ranks_first(program, cubes, rows, ingest):
+    assert ingest(rows(BILLING, BLIND[0]))["outlook"]["converging"] == []
+    result = ingest(rows(*BLIND[1:], name="more.jsonl"))
+    assert [(task["title"], task["support"]) for task in result["tasks"]] == [(BLIND[0], 3), (BILLING, 1)]
+    assert [[each.quotation for each in group] for group in converging(program, findings(program))] == [BLIND]
+
+
+def test_one_author_or_a_quotation_is_not_a_second_source(cubes, rows, ingest):
+    same_author = [{"text": text, "author": "Ops"} for text in BLIND[:2]]
+    assert ingest(rows(*same_author), "--dry-run")["outlook"]["converging"] == []
+    assert ingest(rows(BLIND[0], f"As the memo says. {BLIND[0]} I agree."))["outlook"]["converging"] == []
+
+
+@pytest.mark.parametrize("state", ["todo", "dropped"])
+def test_a_task_that_was_dealt_with_is_not_proposed_again(program, cubes, rows, ingest, cli, state):
+    (task,) = ingest(rows(BLIND[0]))["tasks"]
+    cli("backlog", "set", state, task["id"])
+    assert ingest(rows(*BLIND[1:], name="more.jsonl"))["tasks"] == []
+    assert [(each.id, each.state) for each in load_tasks(program)] == [(task["id"], state)]
+
+
+def test_intake_only_proposes_an_override(program, cubes, rows, ingest, cli):
+    assert [each["cube"] for each in ingest(rows(*BLIND))["proposed_overrides"]] == [4]
+    assert not (program.root / "priority_override.json").exists()
+    cli("priority", "set", "Billing", "--reason", "Due")
+    assert (len(adopt_proposals(program)), adopt_proposals(program)) == (1, [])
+    assert [each.cube for each in load_overrides(program)] == [2, 4]
+    cli("priority", "clear", 4)
+    assert ingest("--text", BILLING)["proposed_overrides"] == [] == adopt_proposals(program)
+
+
+def test_a_person_can_ask_for_an_override(program, cubes, ingest):
+    assert "Add --priority" in ingest("--text", "x", "--reason", "Audit", code=2)["error"]
+    document = ingest("--text", "Rotate passwords and API keys.", "--priority", "--reason", "Audit")["documents"][0]
+    (entry,) = json.loads((program.root / "priority_override.json").read_text())["overrides"]
+    assert (entry["cube"], entry["reason"], entry["expires"]) == ("keys", "Audit", str(now().date() + timedelta(30)))
+    assert document["id"] in entry["source"]
+
+
+DOUBTFUL = "Refunds and passwords. Owls hunt by ear at night."
+
+
+def scripted(write, name, verdict, claims):
+    replies = f"{json.dumps(claims)!r} if 'five findings' in str(arguments) else {json.dumps(verdict)!r}"
+    write(f"{name}.py", f"def reply(*arguments, **more):\n    return {replies}\n")
+    return "--text", DOUBTFUL, "--auxiliary-call-llm", f"{name}:reply"
+
+
+def test_a_model_settles_a_doubt_and_must_quote(program, cubes, write, ingest):
+    assert ingest("--text", DOUBTFUL, "--dry-run")["documents"][0]["decision"] == "review"
+    real = {"quotation": "Owls hunt by ear at night.", "tests": ["repairs_loop"], "action": "Listen"}
+    claims = {"findings": [real, {**real, "quotation": "Owls hunt by smell at night."}]}
+    result = ingest(*scripted(write, "sure", {"cube": "2"}, claims))
+    assert (result["documents"][0]["cube"], result["documents"][0]["decided_by"]) == (2, "model")
+    assert [(each.quotation, each.extractive) for each in findings(program)] == [(real["quotation"], False)]
+    assert [task["title"] for task in result["tasks"]] == ["Listen"]
+
+
+@pytest.mark.parametrize("verdict", [{"cube": 99}, {"cube": 2, "sure": False}, "nonsense"])
+def test_an_unusable_answer_files_nothing(cubes, write, ingest, verdict):
+    assert ingest(*scripted(write, "poor", verdict, "nonsense"))["documents"][0]["decision"] == "review"
+
+
+def test_a_priced_model_needs_live(cubes, write, ingest, stored):
+    arguments = scripted(write, "dear", {"cube": 2}, {"findings": []})
+    model = {"provider": "callable", "model": "dear:reply", "price": {"input": 1, "output": 1}}
+    write("metaevo.yaml", {"models": {"dear": model}, "auxiliary": "dear"})
+    assert "--live" in ingest(*arguments[:2], code=2)["error"]
+    assert "documents" not in stored()[0]
