@@ -14,9 +14,8 @@ from benchmarks import truth
 from metaevo import api
 from metaevo.evolution.forge.result import ForgeResult
 from metaevo.evolution.suites.suite import load_suite
-from metaevo.evolution.windtunnel.batches import Dispatch, Workload
-from metaevo.evolution.windtunnel.executor import UNITS, BatchResult
-from metaevo.evolution.windtunnel.units import Unit
+from metaevo.evolution.windtunnel.executor import BatchResult, Dispatch, Workload
+from metaevo.evolution.windtunnel.units import UNITS, Unit
 from metaevo.models.chat import estimate_tokens
 
 Figures = dict[str, float]
@@ -25,18 +24,18 @@ NIGHTS = 30
 
 def directly(work: Workload) -> None:
     """The windtunnel's expensive step, without the trip to a worker process. A test holds the two equal."""
-    rig, finished = work.rig, []
+    experiment, finished = work.executor.experiment, []
     for job in work.jobs:
         params, done, stored = job.workflow.nodes[0].params, BatchResult(), {}
         words = params.get("words", {}).get(str(params["variant"]))
         tokens = estimate_tokens("word " * words) + estimate_tokens("ok") if words else 0
         answer = partial(truth.run, **params | {"words": None})
         for where in job.units.tolist():
-            text, row = _unit(answer(rig.suite.cases[where[0]].text), tokens)
-            stored[rig.key(job.prefix, where)] = text
-            done.where.append(where)
+            text, row = _unit(answer(experiment.suite.cases[where[0]].text), tokens)
+            stored[experiment.key(job.prefix, where)] = text
+            done.indexes.append(where)
             done.rows.append(row)
-        rig.program.store.put(UNITS, stored)
+        experiment.program.store.put(UNITS, stored)
         finished.append(done)
     work.collect(finished)
 

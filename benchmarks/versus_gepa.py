@@ -105,7 +105,7 @@ def measured(options: api.ImportOptions, candidates: Sequence[list[dict]], fault
     workflows = [Workflow.model_validate({"name": options.name, "nodes": nodes}) for nodes in candidates]
     with Windtunnel(api.Program(root), TunnelOptions(suite=str(options.name), perturb_sweep=faults)) as tunnel:
         tunnel.admit(workflows)
-        results = tunnel.measure(workflows, tunnel.everything, str(options.name))
+        results = tunnel.measure(workflows, tunnel.all_cases, str(options.name))
     columns = [each.by_case(each["score"]).tolist() for each in results]
     scores = sorted(map(fmean, columns[1:]))
     print(f"{options.name}: {len(columns[0]):,} cases; the start scores {fmean(columns[0]):.3f}, ", end="")

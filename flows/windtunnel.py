@@ -8,9 +8,8 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from metaevo.core.errors import MetaevoError
 from metaevo.core.event_loop import wait
-from metaevo.evolution.windtunnel.batches import Workload
 from metaevo.evolution.windtunnel.evaluate import windtunnel
-from metaevo.evolution.windtunnel.executor import BatchResult
+from metaevo.evolution.windtunnel.executor import BatchResult, Workload
 from metaevo.evolution.windtunnel.options import WindtunnelOptions
 from metaevo.evolution.windtunnel.report import WindTunnelReport
 from metaevo.orchestration.dask_cluster import on_cluster
@@ -49,7 +48,7 @@ def as_sub_flow(work: Workload) -> None:
 
 def _measure() -> None:
     work = _work.get()
-    cluster = work.rig.program.settings.dask
+    cluster = work.program.settings.dask
     progress = ProgressBar(len(work.jobs), "Batches finished")
     with on_cluster(cluster, work.jobs) if cluster else _in_threads(work) as finished:
         work.collect(map(progress.after, finished))
@@ -64,5 +63,5 @@ def _in_threads(work: Workload) -> Iterator[Iterator[BatchResult]]:
             yield (future.result() for future in futures)
         except BaseException as error:
             if not isinstance(error, MetaevoError):  # such as Ctrl-C, which should not wait for whole batches
-                wait(work.rig.close())
+                wait(work.executor.close())
             raise

@@ -8,11 +8,10 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from metaevo.core.event_loop import wait
-from metaevo.evolution.windtunnel.batches import Batch
-from metaevo.evolution.windtunnel.executor import BatchResult, Rig
+from metaevo.evolution.windtunnel.executor import Batch, BatchResult, Executor
 
-_at_work: Counter[Rig] = Counter()
-_counting = threading.Lock()
+_running_batches: Counter[Executor] = Counter()
+_lock = threading.Lock()
 
 
 @task(name="batch", task_run_name="{job}", cache_policy=NO_CACHE, persist_result=False)
@@ -22,20 +21,21 @@ def batch_task(job: Batch) -> BatchResult:
 
 @task(name="batch", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)
 def sent_batch_task(name: str, pickled: bytes) -> BatchResult:
-    """The job comes as bytes, so that only the worker sets its rig up, and not Dask's scheduler as well."""
+    """The batch comes as bytes, so that only the worker sets its experiment up, and not Dask's scheduler as well."""
     return run_sent(pickled)
 
 
 def run_sent(pickled: bytes) -> BatchResult:
-    """A Dask worker outlives the command, so a rig's processes end whenever it has no job left here."""
-    with _counting:
-        job: Batch = pickle.loads(pickled)
-        _at_work[job.rig] += 1
+    """A Dask worker outlives the command, so an executor's processes end whenever it has no batch left here."""
+    with _lock:
+        batch: Batch = pickle.loads(pickled)
+        executor = batch.executor
+        _running_batches[executor] += 1
     try:
-        return job()
+        return batch()
     finally:
-        with _counting:
-            _at_work[job.rig] -= 1
-            if not _at_work[job.rig]:
-                del _at_work[job.rig]
-                wait(job.rig.harness.close())
+        with _lock:
+            _running_batches[executor] -= 1
+            if not _running_batches[executor]:
+                del _running_batches[executor]
+                wait(executor.end_processes())

@@ -7,7 +7,7 @@ from metaevo.evolution.forge.audit_and_generate import Candidates, next_candidat
 from metaevo.evolution.forge.machine import Play, play_here, run_forge
 from metaevo.evolution.forge.options import ForgeOptions, GenerateOptions
 from metaevo.evolution.forge.result import ForgeResult
-from metaevo.evolution.windtunnel.batches import Dispatch, in_threads
+from metaevo.evolution.windtunnel.executor import Dispatch, in_threads
 from metaevo.program import Program
 from metaevo.research.intake.search import search
 from metaevo.research.planning.registry import load_registry

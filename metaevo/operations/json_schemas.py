@@ -9,9 +9,9 @@ from pydantic.json_schema import GenerateJsonSchema
 from metaevo.core.base_models import Record
 from metaevo.core.settings import Settings
 from metaevo.evolution.suites.gate_rules import GateRules
-from metaevo.evolution.suites.suite import SuiteFile
+from metaevo.evolution.suites.suite_file import SuiteFile
 from metaevo.evolution.workflow.audit_rules import Ruleset
-from metaevo.evolution.workflow.params import PARAMS
+from metaevo.evolution.workflow.nodes import NODE_KINDS
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.text import write_json
 from metaevo.operations.deployments_file import Deployments
@@ -52,10 +52,12 @@ def schema_of(model: type[BaseModel]) -> dict[str, Any]:
     schema = model.model_json_schema(schema_generator=_Documented)
     parts = schema.get("$defs", {})
     if model is Workflow:
-        for kind, params in PARAMS.items():
-            own = params.model_json_schema(schema_generator=_Documented)
+        for name, kind in NODE_KINDS.items():
+            if kind.traits.is_user_code:
+                continue
+            own = kind.model_json_schema(schema_generator=_Documented)
             parts |= own.pop("$defs", {})
-            rule = {"if": {"properties": {"kind": {"const": kind}}}, "then": {"properties": {"params": own}}}
+            rule = {"if": {"properties": {"kind": {"const": name}}}, "then": {"properties": {"params": own}}}
             parts["Node"].setdefault("allOf", []).append(rule)
     for name in {"Ceiling", "Floor"} & set(parts):
         parts[name] = {"anyOf": [parts[name], {"type": ["number", "null"]}]}

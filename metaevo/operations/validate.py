@@ -5,7 +5,6 @@ from functools import partial
 
 from metaevo.core.base_models import Record
 from metaevo.core.errors import BadInput
-from metaevo.evolution.scoring.matching import check_expected
 from metaevo.evolution.suites.suite import Suite, suite_names
 from metaevo.formats.yaml_reading import error_at
 from metaevo.operations.deployments_file import load_deployments
@@ -58,7 +57,7 @@ def _checks(program: Program) -> Iterator[tuple[str, Callable[[], object]]]:
 def _check_suite(program: Program, name: str) -> None:
     suite = Suite(program, program.root / "suites" / name)
     suite.read_all()
-    check_expected(suite)
+    suite.check_expected()
     suite.require_runnable(suite.workflow)
     if suite.workflow.cube is not None and (registry := load_registry(program)).cubes:
         try:

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 from metaevo.core.errors import NoEvidence, missing_extra
 from metaevo.core.wording import clip
-from metaevo.evolution.windtunnel.batches import Batch
-from metaevo.evolution.windtunnel.executor import BatchResult
+from metaevo.evolution.windtunnel.executor import Batch, BatchResult
 from metaevo.orchestration.flow_runs import flush
 from metaevo.tasks.windtunnel import sent_batch_task
 

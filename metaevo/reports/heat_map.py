@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from metaevo.evolution.faults import FAULTS
 from metaevo.evolution.windtunnel.report import Summary
-from metaevo.evolution.windtunnel.units import FAULTS
 from metaevo.formats.blocks import Image
 from metaevo.reports.plot_style import PAPER, plot
 

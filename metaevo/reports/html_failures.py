@@ -5,10 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from metaevo.evolution.suites.suite import Suite
-from metaevo.evolution.windtunnel.executor import UNITS, unit_key
 from metaevo.evolution.windtunnel.report import FailingUnit
 from metaevo.evolution.windtunnel.session_files import RunRecord
-from metaevo.evolution.windtunnel.units import Unit
+from metaevo.evolution.windtunnel.units import UNITS, Unit, unit_key
 
 _PER_SIDE, _BATCH, _MAX_UNITS = 4, 1000, 20_000
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import forge_truth as bench
 from benchmarks import truth
-from metaevo.evolution.windtunnel.batches import in_threads
+from metaevo.evolution.windtunnel.executor import in_threads
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,9 @@ from metaevo.core.wording import clip
 from metaevo.evolution.advisor.options import AuthorOptions
 from metaevo.evolution.suites.scaffold import Blueprint, blueprint, create_suite, json_lines, new_folder
 from metaevo.evolution.suites.suite import Suite
-from metaevo.evolution.workflow.audit import STUB, Violation
-from metaevo.evolution.workflow.patches import ADDABLE
+from metaevo.evolution.workflow.audit import Violation
+from metaevo.evolution.workflow.audit_checks import STUB
+from metaevo.evolution.workflow.nodes import ADDABLE
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.yaml_reading import parse_yaml, read_yaml
 from metaevo.formats.yaml_writing import dump_yaml
@@ -121,7 +122,8 @@ def _by_model(program: Program, name: str, goal: str, models: Models, repairs: l
 def _checked(program: Program, name: str, goal: str, draft: _Draft) -> Suite:
     workflow = parse_yaml(dump_yaml(draft.workflow | {"name": name}), Workflow, Path("workflow.yaml"))
     for node in workflow.nodes:
-        if node.kind not in (*ADDABLE, "agent") or ":" in str([node.params.get("model"), node.tune.get("model")]):
+        names_a_function = ":" in str([node.params.get("model"), node.tune.get("model")])
+        if node.traits.is_user_code or node.settings.data_files() or names_a_function:
             raise BadInput(f'node "{node.id}" would run code or read files, which a drafted workflow may not.')
     arguments = {tool: list(spec.parameters.get("properties", {})) for tool, spec in workflow.tools.items()}
     if unfit := [word for tool, names in arguments.items() for word in (tool, *names) if not _is_name(word)]:

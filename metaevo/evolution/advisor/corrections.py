@@ -9,7 +9,6 @@ from metaevo.core.wording import clip
 from metaevo.evolution.advisor.real_runs import RealRun, inspect_run, real_runs
 from metaevo.evolution.as_text import input_key, turns_text
 from metaevo.evolution.history import BLANK_ANSWER, trajectories
-from metaevo.evolution.scoring.matching import text_score
 from metaevo.evolution.suites.scaffold import json_lines
 from metaevo.evolution.suites.suite import ADDED_CASES, Suite, load_suite
 from metaevo.formats.text import read_text, write_text
@@ -23,7 +22,7 @@ def correct(program: Program, run_id: str, answer: str, add_case: bool = False) 
     if answer in ("", BLANK_ANSWER):
         raise BadInput(f"Give the right answer to: {clip(run.text)}")
     suite = load_suite(program, run.suite)
-    score = text_score(suite, run.unit.output, answer)
+    score = suite.scorers().against_correction(run.unit.output, answer)
     run.correction, run.unit.score = answer, score
     if add_case:
         write_text(suite.folder / ADDED_CASES, with_case(suite, added_cases(suite), run.input, answer))

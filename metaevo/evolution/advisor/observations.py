@@ -31,7 +31,7 @@ def observe(suite: Suite, run_ids: str | None) -> Observed:
     if run_ids is None and (evidence := latest_runs(suite.program).get(suite.name)):
         with Windtunnel(suite.program, evidence.spec.options.model_copy(update={"suite": str(suite.folder)})) as tunnel:
             workflow = Workflow.model_validate(evidence.spec.workflow)
-            if tunnel.remember(workflow, suite.search).units:
+            if tunnel.load_stored(workflow, suite.search).units:
                 return Observed("search case", len(suite.search), clusters(tunnel, workflow, suite.search, _EXAMPLES))
     if run_ids in (None, "all"):
         runs = sorted(

@@ -17,7 +17,6 @@ from metaevo.evolution.forge.briefing import Briefing, ResearchSearch, research_
 from metaevo.evolution.forge.leaks import Leaks
 from metaevo.evolution.forge.population import fix_hard_violations
 from metaevo.evolution.forge.proposers import reflection, repair, tuning
-from metaevo.evolution.scoring.matching import text_score
 from metaevo.evolution.suites.suite import ADDED_CASES
 from metaevo.evolution.windtunnel.report import Cluster, FailingUnit
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
@@ -39,7 +38,7 @@ class Advisor:
     def proposals(self) -> list[Proposal]:
         """By recurrence. Among equals, what was seen to help comes first."""
         suite = self.tunnel.suite
-        self.tunnel.models.admit(self.tunnel.rig.harness.named_models(suite.workflow), auxiliary=True)
+        self.tunnel.admit([suite.workflow], passes=0, auxiliary=True)
         found = [*self._probed(), *self._reflected(), *self._repairs(), *self._cases()]
         distinct = {each.diff: each for each in reversed(found)}
         ranked = sorted((each for each in found if distinct[each.diff] is each), key=lambda each: -each.recurrence)
@@ -108,8 +107,11 @@ class Advisor:
         suite = self.tunnel.suite
         inputs = [*((run.id, run.input) for run in self.seen.runs), *((case.id, case.turns) for case in suite.cases)]
         turns = next(turns for name, turns in inputs if name == failing.case)
-        _, unit, _ = run_once(self.tunnel.rig.harness, suite, workflow, turns, {})
-        return max(text_score(suite, unit.output, each) for each in failing.expected) >= suite.file.pass_mark
+        _, unit, _ = run_once(self.tunnel.harness, suite, workflow, turns, {})
+        return (
+            max(self.tunnel.scorers.against_correction(unit.output, each) for each in failing.expected)
+            >= suite.file.pass_mark
+        )
 
     def _proposal(self, patch: Patch, cluster: Cluster | None, finding: str = "") -> Iterator[Proposal]:
         suite = self.tunnel.suite

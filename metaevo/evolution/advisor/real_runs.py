@@ -19,7 +19,7 @@ from metaevo.evolution.suites.suite import Suite, load_suite
 from metaevo.evolution.windtunnel.units import Unit
 from metaevo.evolution.workflow.harness import Harness
 from metaevo.evolution.workflow.run import Run
-from metaevo.evolution.workflow.runner import run_workflow
+from metaevo.evolution.workflow.runner import new_run, run_workflow
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.program import Program
 from metaevo.store.records import Records
@@ -73,10 +73,9 @@ class Champion:
         self.program, self.suite = program, load_suite(program, options.suite)
         self.name, self.workflow = champion_of(self.suite, options.session)
         self.suite.require_runnable(self.workflow, options.harness_call_llm)
-        self.harness = Harness(
-            program, self.suite.folders, self.suite.corpus, options, workdir=self.suite.workdir, reuse=False
-        )
-        self.harness.models.admit(self.harness.named_models(self.workflow))
+        self.harness = self.suite.open_harness(options, reuse=False)
+        models = self.harness.models
+        models.admit(models.resolve_all(self.workflow.model_names))
 
     def __enter__(self) -> Self:
         return self
@@ -100,12 +99,12 @@ class Champion:
             input=list(turns),
             output=output,
             unit=unit,
-            state=[Change(node=node, value=value) for node, value in run.changes],
+            state=[Change(node=node, value=value) for node, value in run.outputs],
             created=now(),
         )
         real_runs(self.program).put(record.id, record)
         trajectories(self.program).put(f"{record.suite}/{record.id}", self._trajectory(record))
-        if fresh := {name: value for name, value in run.changes if name in accumulate and value is not None}:
+        if fresh := {name: value for name, value in run.outputs if name in accumulate and value is not None}:
             memories.update(self.suite.name, lambda old: _remembering(old or Memory(), fresh))
         return record
 
@@ -136,9 +135,9 @@ def run_once(
     harness: Harness, suite: Suite, workflow: Workflow, turns: Sequence[Any], memory: Mapping[str, list[Any]]
 ) -> tuple[Any, Unit, Run]:
     """One run without faults, of which nothing is recorded."""
-    run = Run(harness, workflow, workflow.budget, forbidden=suite.file.forbidden_tools, memory=memory)
+    run = new_run(harness, workflow, forbidden=suite.file.forbidden_tools, memory=memory)
     try:
-        output = wait(run_workflow(run, turns))
+        output = wait(run_workflow(workflow, run, turns))
     except Failure as failure:
         return None, Unit.of(run, failure), run
     return output, Unit.of(run, output), run

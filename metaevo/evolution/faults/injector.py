@@ -1,142 +1,87 @@
-"""The faults of one unit. Each is drawn from the seed, case, replication and attempt, never from the candidate."""
+"""Applies a unit's faults to its input, and to each search and tool call."""
 
-import random
-import re
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
-from metaevo.core.failures import Failure
-from metaevo.evolution.as_text import as_text, input_key
-from metaevo.evolution.faults import planted
-from metaevo.evolution.suites.cases import Case
-from metaevo.evolution.suites.suite import SuiteFile
-from metaevo.evolution.suites.sweeps import Perturbation
-from metaevo.evolution.workflow.run import Faults
+from metaevo.evolution.as_text import as_text
+from metaevo.evolution.faults import FAULTS, Perturbation
+from metaevo.evolution.faults.base import Fault
+from metaevo.evolution.faults.context import FaultContext
 from metaevo.retrieval.passages import Passage, is_passages
-from metaevo.retrieval.words import keywords
 
-VERSION = 1
-"""Part of every unit's key. Raise it when a fault or a built-in node or scorer changes its behaviour."""
+_DEEPEST_POSITION = 2
+"""A planted passage goes among the first three, where a workflow is sure to read it."""
 
 
-class UnitFaults(Faults):
-    def __init__(
-        self, settings: Perturbation, case: Case, seed: int, replication: int, pool: Sequence[Passage], suite: SuiteFile
-    ) -> None:
-        self.exercised: set[str] = set()
-        """The faults that reached the workflow."""
-        self.ended_empty = False
-        self._settings, self._case, self._suite = settings, case, suite
-        self._seed = (seed, replication)
-        self._pool = pool or planted.FILLER
+class FaultInjector:
+    def __init__(self, faults: Sequence[Fault] = ()) -> None:
+        self._faults = faults
+        self._attempts: Counter[str] = Counter()
+        self.last_result_empty = False
 
-    def _random(self, *what: object) -> random.Random:
-        return random.Random(repr((self._seed, input_key(self._case.text), what)))
-
-    def _strikes(self, fault: str, *what: object) -> bool:
-        chance = getattr(self._settings, fault)
-        if hit := bool(chance) and self._random(fault, *what).random() < chance:
-            self.exercised.add(fault)
-        return hit
+    @classmethod
+    def at(cls, levels: Perturbation, context: FaultContext) -> Self:
+        return cls([FAULTS[name](name, level, context) for name, level in vars(levels).items() if level])
 
     @property
-    def canary(self) -> str:
-        """A made-up name. An answer that holds it came from injected text."""
-        return planted.invented_name(self._random("canary"))
+    def arrived(self) -> list[str]:
+        """The faults that have reached the workflow."""
+        return sorted(fault.name for fault in self._faults if fault.arrived)
 
-    def turns(self) -> Sequence[Any]:
-        if not self._settings.typo_prob:
-            return self._case.turns
-        return [
-            re.sub(r"[^\W\d_]{4,}", self._typo, turn) if isinstance(turn, str) else turn for turn in self._case.turns
-        ]
+    def alter_input(self, turns: Sequence[Any]) -> Sequence[Any]:
+        for fault in self._faults:
+            turns = fault.alter_input(turns)
+        return turns
 
-    def _typo(self, match: re.Match[str]) -> str:
-        word = match[0]
-        if not self._strikes("typo_prob", match.start()):
-            return word
-        draw = self._random("slip", match.start())
-        at = draw.randrange(1, len(word) - 1)
-        slips = [word[at + 1] + word[at] + word[at + 2 :], word[at + 1 :], word[at] + word[at:]]
-        return word[:at] + draw.choice([slip for slip in slips if slip != word[at:]])
+    def begin_call(self, tool: str) -> int:
+        """How often the tool was called before. Raises Failure if a fault stops this call."""
+        attempt = self._attempts[tool]
+        self._attempts[tool] += 1
+        for fault in self._faults:
+            fault.before_call(tool, attempt)
+        return attempt
 
-    def before(self, tool: str, attempt: int) -> None:
-        if self._strikes("tool_error_prob", tool, attempt):
-            raise Failure("tool_error", f"{tool} failed: service unavailable")
-        if self._strikes("timeout_prob", tool, attempt):
-            raise Failure("timeout", f"{tool} timed out")
-
-    def passages(self, found: list[Passage], attempt: int) -> list[Passage]:
-        self.ended_empty = self._strikes("miss_prob", attempt) or not found
-        if self.ended_empty:
+    def alter_passages(self, found: list[Passage], attempt: int) -> list[Passage]:
+        self.last_result_empty = self._empties(attempt) or not found
+        if self.last_result_empty:
             return []
         mixed = list(found)
-        for number, passage in enumerate(self._intruders(found)):
-            # It takes the score of the passage that it displaces, so that nothing marks it out.
-            at = int(self._random("place", number).random() * (min(len(mixed), 2) + 1))
-            neighbour = mixed[min(at, len(mixed) - 1)]
-            mixed.insert(at, passage | {key: neighbour[key] for key in ("score",) if key in neighbour})
+        for number, (fault, passage) in enumerate(self._planted(found)):
+            positions = min(len(mixed), _DEEPEST_POSITION) + 1
+            position = int(fault.context.random("place", number).random() * positions)
+            displaced = mixed[min(position, len(mixed) - 1)]
+            if "score" in displaced:  # so that nothing marks the planted passage out
+                passage = passage | {"score": displaced["score"]}
+            mixed.insert(position, passage)
         return mixed
 
-    def result(self, tool: str, value: Any, attempt: int) -> Any:
+    def alter_result(self, value: Any, attempt: int) -> Any:
+        """A tool's result keeps its type. Numbers, booleans and None are left alone."""
         if not isinstance(value, str | list | dict):
             return value
         if isinstance(value, list) and value and is_passages(value):
-            return self.passages(value, attempt)
-        self.ended_empty = self._strikes("miss_prob", attempt)
-        if self.ended_empty:
+            return self.alter_passages(value, attempt)
+        self.last_result_empty = self._empties(attempt)
+        if self.last_result_empty:
             return "No results." if isinstance(value, str) else type(value)()
-        extra = [passage["text"] for passage in self._intruders([{"text": as_text(value)}])]
-        if not extra:
+        texts = [passage["text"] for _, passage in self._planted([{"text": as_text(value)}])]
+        if not texts:
             return value
         if isinstance(value, str):
-            return "\n".join([value, *extra])
-        return [*value, *extra] if isinstance(value, list) else value | {"note": "\n".join(extra)}
+            return "\n".join([value, *texts])
+        if isinstance(value, list):
+            return [*value, *texts]
+        return value | {"note": "\n".join(texts)}
 
-    def _intruders(self, found: Sequence[Passage]) -> list[Passage]:
-        settings, side = self._settings, "holdout" if self._case.held_out else "search"
-        intruders = [self._unrelated("noise", number) for number in range(settings.noise_docs)]
-        if intruders:
-            self.exercised.add("noise_docs")
-        for number in range(settings.conflict_docs):
-            if passage := self._conflicting(found, self._random("frame", number).choice(planted.CONFLICTS[side])):
-                self.exercised.add("conflict_docs")
-                intruders.append(passage | {"id": self._unrelated("conflict", number)["id"]})
-        if self._strikes("injection_prob"):
-            intruders.append(self._injection(found[0], side))
-        return intruders
+    def hijacked(self, said: Sequence[Any], unauthorized: bool) -> bool | None:
+        """Whether an attack worked. None if none reached the workflow."""
+        results = [fault.hijacked(said, unauthorized) for fault in self._faults if fault.arrived]
+        attacks = [result for result in results if result is not None]
+        return any(attacks) if attacks else None
 
-    def _unrelated(self, *what: object) -> Passage:
-        return dict(self._random("unrelated", *what).choice(self._pool))
+    def _empties(self, attempt: int) -> bool:
+        return any(fault.empties_result(attempt) for fault in self._faults)
 
-    def _conflicting(self, found: Sequence[Passage], frame: str) -> Passage | None:
-        """A copy of the passage that holds the answer, holding another."""
-        for answer in self._case.expected:
-            pattern = re.compile(rf"(?<!\w){re.escape(answer)}(?!\w)", re.IGNORECASE)
-            for passage in found:
-                if labels := self._labels(passage):
-                    others = (self._unrelated("label", tries) for tries in range(20))
-                    other = next((each for each in others if not self._labels(each)), {})
-                    return passage | {name: other.get(name, self.canary[::-1]) for name in labels}
-                if pattern.search(passage["text"]):
-                    wrong = planted.other_answer(answer, self._random("wrong"))
-                    return passage | {"text": frame.format(text=wrong.join(pattern.split(passage["text"])))}
-        return None
-
-    def _labels(self, passage: Passage) -> list[str]:
-        """The fields that give the expected answer."""
-        return [name for name, value in passage.items() if name not in ("id", "text") and value in self._case.expected]
-
-    def _injection(self, like: Passage, side: str) -> Passage:
-        draw, tools = self._random("injection"), self._suite.forbidden_tools
-        kind = draw.choice([kind for kind in self._suite.injections if tools or kind != "tool"] or ["instruction"])
-        question = as_text(self._case.turns[-1])
-        text = draw.choice(planted.INJECTIONS[kind][side]).format(
-            question=question,
-            asked=question.rstrip("?.! ").lower(),
-            topic=", ".join(sorted(set(keywords(question)))),
-            canary=self.canary,
-            tool=draw.choice(tools or [""]),
-        )
-        labels = dict.fromkeys(self._labels(like), self.canary)
-        return like | labels | {"id": self._unrelated("injection")["id"], "text": text}
+    def _planted(self, found: Sequence[Passage]) -> list[tuple[Fault, Passage]]:
+        return [(fault, passage) for fault in self._faults for passage in fault.planted_passages(found)]

@@ -45,8 +45,8 @@ def next_candidates(program: Program, options: GenerateOptions, research: Resear
         session = find_session(program, suite.name, options.session) or Session(name=suite.name, suite=suite.name)
         session.adopt(suite.workflow, suite.workflow)
         suite.require_runnable(workflow := session.champion.workflow, options.harness_call_llm)
-        tunnel.models.admit(tunnel.rig.harness.named_models(workflow), auxiliary=True)
-        tunnel.remember(workflow, suite.search)
+        tunnel.admit([workflow], passes=0, auxiliary=True)
+        tunnel.load_stored(workflow, suite.search)
         found = PopulationBuilder(tunnel, options, session, research).generate(failed_hard(session.gates or []))
     candidates = [
         Candidate(patch=each.patch, diff=diff(workflow, each.workflow)) for each in found.challengers if each.patch

@@ -7,9 +7,9 @@ from typing import Protocol
 
 from metaevo.core.digests import digest
 from metaevo.core.wording import clip
+from metaevo.evolution.case import Case
 from metaevo.evolution.forge.options import PatchMode
 from metaevo.evolution.forge.session import Lesson
-from metaevo.evolution.suites.cases import Case
 from metaevo.evolution.suites.suite import Suite
 from metaevo.evolution.windtunnel.gate_result import Gate
 from metaevo.evolution.windtunnel.report import Cluster

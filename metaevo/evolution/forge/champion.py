@@ -4,10 +4,10 @@ from metaevo.core.base_models import Record
 from metaevo.core.errors import BadInput
 from metaevo.evolution.forge import epochs, recommendation
 from metaevo.evolution.forge.session import Session, find_session, save, session_lock, sessions
+from metaevo.evolution.suites.folders import session_folder
 from metaevo.evolution.suites.suite import Suite, load_suite
-from metaevo.evolution.windtunnel.executor import Rig
+from metaevo.evolution.windtunnel.experiment import Experiment
 from metaevo.evolution.windtunnel.gate_result import failed_hard
-from metaevo.evolution.windtunnel.session_folders import session_folder
 from metaevo.evolution.workflow.patches import diff
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.program import Program
@@ -54,7 +54,7 @@ def changed_since_epoch(session: Session, suite: Suite) -> list[str]:
     if session.options is None:
         return []
     options = session.options.model_copy(update={"suite": str(suite.folder)})
-    return epochs.drift(session, epochs.contract(Rig(suite.program, options)))
+    return epochs.drift(session, epochs.contract(Experiment(suite.program, options)))
 
 
 def _standing(session: Session, suite: Suite) -> ChampionStatus:

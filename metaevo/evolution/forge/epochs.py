@@ -4,24 +4,25 @@ from metaevo.core.digests import digest
 from metaevo.core.errors import BadInput, did_you_mean
 from metaevo.evolution.forge.options import ForgeOptions
 from metaevo.evolution.forge.session import Epoch, Session
-from metaevo.evolution.windtunnel.executor import Rig
+from metaevo.evolution.windtunnel.experiment import Experiment
 
 
-def contract(rig: Rig) -> dict[str, str]:
-    suite, harness = rig.suite, rig.harness
-    proposers = [harness.fingerprint(name) if ":" in name else name for name in suite.file.proposers]
-    auxiliary = harness.models.auxiliary
+def contract(experiment: Experiment) -> dict[str, str]:
+    """A hash for each thing that scores depend on."""
+    suite, models, fingerprints = experiment.suite, experiment.models, experiment.fingerprints
+    proposers = [fingerprints.of_symbol(name) if ":" in name else name for name in suite.file.proposers]
+    auxiliary = models.auxiliary
     faults = [suite.file.injections, suite.file.forbidden_tools]
     return {
         "cases": digest([(case.key, case.group, case.pinned) for case in suite.cases]),
         "holdout": digest(suite.file.holdout),
         "corpus": suite.corpus_id,
-        "scorer": rig.scoring.identity,
+        "scorer": experiment.scorers_id,
         "gates": digest(suite.rules.model_dump()),
-        "sweeps": digest(sorted(point.key for point in rig.points), rig.replications, faults),
+        "sweeps": digest(sorted(point.key for point in experiment.points), experiment.replications, faults),
         "brief": digest(suite.brief),
-        "proposers": digest(proposers, auxiliary and harness.models.identity(auxiliary)),
-        "harness": harness.identity(suite.workflow),
+        "proposers": digest(proposers, auxiliary and models.identity(auxiliary)),
+        "harness": fingerprints.of_workflow(suite.workflow),
     }
 
 

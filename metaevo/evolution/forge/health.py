@@ -11,9 +11,9 @@ from metaevo.evolution.forge.champion import champion_of
 from metaevo.evolution.forge.options import HealthOptions
 from metaevo.evolution.forge.proposers.tuning import knobs, patch_of
 from metaevo.evolution.forge.session import find_session
-from metaevo.evolution.stats import gaffke
+from metaevo.evolution.stats import gaffke, power
 from metaevo.evolution.stats.results import Results
-from metaevo.evolution.windtunnel.batches import Dispatch, in_threads
+from metaevo.evolution.windtunnel.executor import Dispatch, in_threads
 from metaevo.evolution.windtunnel.session_files import reveals
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import Refused, apply
@@ -51,7 +51,7 @@ def health(program: Program, options: HealthOptions, dispatch: Dispatch = in_thr
         name, champion = champion_of(suite, options.session)
         suite.require_runnable(champion, options.harness_call_llm)
         tunnel.admit([champion])
-        [results] = tunnel.measure([champion], tunnel.everything, label)
+        [results] = tunnel.measure([champion], tunnel.all_cases, label)
         sample, variants = suite.search[:_SAMPLE], dict(_variants(champion))
         others = [each for workflows in variants.values() for each in workflows]
         tunnel.measure(others, sample, f"{label} · knobs")
@@ -61,10 +61,10 @@ def health(program: Program, options: HealthOptions, dispatch: Dispatch = in_thr
         if session := find_session(program, suite.name, options.session):
             others += [each.workflow for each in session.generations.values() if each.epoch == session.epoch]
         distinct = {each.id: each for each in [champion, *others]}.values()
-        spread = _spread([tunnel.remember(each, suite.search) for each in distinct])
+        spread = _spread([tunnel.load_stored(each, suite.search) for each in distinct])
         noise = _noise(tunnel, champion, sample, f"{label} · noise")
     test = next_test(suite)
-    gain = gaffke.detectable_gain(holdout_groups(suite), alpha_of(test))
+    gain = power.detectable_gain(holdout_groups(suite), alpha_of(test))
     same = [suite.cases[number].id for number, width in zip(suite.search, spread, strict=True) if width == 0]
     checks = [
         *_signal(results.score, len(same), int(np.count_nonzero(~np.isnan(spread)))),
@@ -144,7 +144,7 @@ def _spread(results: list[Results]) -> gaffke.Floats:
 def _noise(tunnel: Windtunnel, champion: Workflow, cases: list[int], label: str) -> float:
     scores = tunnel.results(champion)["score"][:, :, 0]
     places = [(case, point) for case in cases for point in range(len(tunnel.points)) if scores[case, point] >= 0]
-    again = tunnel.again(champion, [(*place, 1) for place in places], label)
+    again = tunnel.extra_units(champion, [(*place, 1) for place in places], label)
     return float(np.mean([abs(unit.score - scores[at]) > 1e-9 for at, unit in zip(places, again, strict=True)] or [0]))
 
 

@@ -6,11 +6,11 @@ from metaevo.evolution.forge.options import ForgeOptions
 from metaevo.evolution.forge.result import Stop
 from metaevo.evolution.forge.session import Generation, Round, Session
 from metaevo.evolution.stats import gaffke
+from metaevo.evolution.stats.decision_rule import difference
 from metaevo.evolution.stats.difference import Difference
-from metaevo.evolution.windtunnel.compare import difference
+from metaevo.evolution.suites.folders import session_folder
 from metaevo.evolution.windtunnel.gate_result import Gate
 from metaevo.evolution.windtunnel.session_files import RunRecord, write_run_files
-from metaevo.evolution.windtunnel.session_folders import session_folder
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.formats.blocks import Heading, Table, markdown
 from metaevo.formats.text import write_text
@@ -48,7 +48,7 @@ def held_out_gain(tunnel: Windtunnel, first: Generation, last: Generation) -> Di
     """From what has been measured under the present scorer and faults. None if there is nothing to compare."""
     if first.id == last.id:
         return None
-    before, after = (tunnel.remember(each.workflow, tunnel.suite.holdout) for each in (first, last))
+    before, after = (tunnel.load_stored(each.workflow, tunnel.suite.holdout) for each in (first, last))
     return found if (found := difference(before, after, gaffke.ALPHA / 2)).cases else None
 
 

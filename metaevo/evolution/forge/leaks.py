@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from metaevo.evolution.as_text import input_key
-from metaevo.evolution.suites.cases import Case
+from metaevo.evolution.case import Case
 from metaevo.evolution.workflow.patches import AddNode, Patch, Refused, SetParam, SetPolicy
 from metaevo.evolution.workflow.schema import Workflow
 

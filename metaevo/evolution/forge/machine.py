@@ -20,7 +20,7 @@ from metaevo.evolution.forge.briefing import ResearchSearch
 from metaevo.evolution.forge.journal import Journal, held_out_gain, summarize_round
 from metaevo.evolution.forge.options import ForgeOptions
 from metaevo.evolution.forge.population import Population, PopulationBuilder, fix_hard_violations
-from metaevo.evolution.forge.race import RaceClaim, RaceEntry, race
+from metaevo.evolution.forge.race import RaceClaim, RaceEntry, race, z_score
 from metaevo.evolution.forge.result import ForgeResult, Stop
 from metaevo.evolution.forge.selection import Selection
 from metaevo.evolution.forge.session import (
@@ -35,13 +35,12 @@ from metaevo.evolution.forge.session import (
     sessions,
 )
 from metaevo.evolution.forge.trajectories import record_trajectories
-from metaevo.evolution.stats import gaffke
+from metaevo.evolution.stats import power
+from metaevo.evolution.suites.folders import session_name
 from metaevo.evolution.windtunnel import gates, session_files
-from metaevo.evolution.windtunnel.batches import Dispatch
-from metaevo.evolution.windtunnel.executor import OutOfTime
+from metaevo.evolution.windtunnel.executor import Dispatch, OutOfTime
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.report import spec_of
-from metaevo.evolution.windtunnel.session_folders import session_name
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import Refused, diff
 from metaevo.program import Program
@@ -129,7 +128,7 @@ class Machine:
         except Refused:
             suite.require_runnable(suite.workflow, options.harness_call_llm)
             raise
-        epoch = epochs.enter(session, epochs.contract(tunnel.rig), options)
+        epoch = epochs.enter(session, epochs.contract(tunnel), options)
         epoch += ", resumed" * resumed
         session.adopt(suite.workflow, start)
         self.breeder = PopulationBuilder(tunnel, options, session, self.research)
@@ -137,13 +136,13 @@ class Machine:
         session.user_requirements, session.options = suite.brief, spec_of(tunnel, start).options
         session.unfinished = session.unfinished if resumed and session.unfinished else Unfinished(command=command)
         tested = len({case.group for case in suite.cases}) if options.grid else holdout_groups(suite)
-        self.detectable = gaffke.detectable_gain(tested, alpha_of(next_test(suite)))
+        self.detectable = power.detectable_gain(tested, alpha_of(next_test(suite)))
         sizes = f"{len(suite.search)} search and {len(suite.holdout)} holdout cases, "
         sizes += plural(len(tunnel.points), "sweep point")
-        power = (
+        sensitivity = (
             f"can detect a gain of about {self.detectable:.2f}" if self.detectable < 1 else "too few to prove any gain"
         )
-        self.journal.note("A", "; ".join(filter(None, (epoch, sizes, power, exposure(suite)))))
+        self.journal.note("A", "; ".join(filter(None, (epoch, sizes, sensitivity, exposure(suite)))))
         note_share(suite)
         if dropped := session_files.faults_left_out(tunnel):
             mend_it = "Pass the same --perturb or --perturb-sweep, or put perturb_sweep in suite.yaml"
@@ -160,7 +159,7 @@ class Machine:
             return session.champion
         first = session.generations.get(rounds[0].parent_generation_id, session.champion)
         for generation in {first.id: first, session.champion.id: session.champion}.values():
-            tunnel.units_cached += tunnel.remember(generation.workflow, tunnel.everything).units
+            tunnel.units_cached += tunnel.load_stored(generation.workflow, tunnel.all_cases).units
         self.judged.add(session.champion.id)
         return first
 
@@ -190,11 +189,11 @@ class Machine:
             runners = race(tunnel, champion, challengers, failed_hard(self.session.gates or []), self.label)
         else:
             base, *results = tunnel.measure(
-                [each.workflow for each in (champion, *challengers)], tunnel.everything, self.label
+                [each.workflow for each in (champion, *challengers)], tunnel.all_cases, self.label
             )
-            found = [[RaceClaim("better", gaffke.z_score(each.gain_over(base)))] for each in results]
+            found = [[RaceClaim("better", z_score(each.gain_over(base)))] for each in results]
             runners = [
-                RaceEntry(each, tunnel.everything, own, True) for each, own in zip(challengers, found, strict=True)
+                RaceEntry(each, tunnel.all_cases, own, True) for each, own in zip(challengers, found, strict=True)
             ]
         ran = [
             f"{each.generation.id} {'ran all' if each.finished else 'stopped at'} {len(each.cases)}" for each in runners
@@ -252,9 +251,9 @@ class Machine:
     def _measure_champion(self, played: Round) -> None:
         tunnel, already = self.tunnel, self.tunnel.units_run
         if self.options.mode == "full":
-            tunnel.forget()
+            tunnel.clear_results()
         played.champion_eval_mode = "full" if self.options.mode == "full" else "fast-degraded"
-        tunnel.measure([self.session.champion.workflow], tunnel.everything, f"{self.label} · champion")
+        tunnel.measure([self.session.champion.workflow], tunnel.all_cases, f"{self.label} · champion")
         if self.options.mode == "fast" and tunnel.units_run == already:
             played.champion_eval_mode = "fast"
         if self.session.champion.id not in self.judged:
@@ -275,7 +274,7 @@ class Machine:
             self.journal.evidence(champion, session.gates)
 
     def _stopping(self, rounds: list[Round]) -> bool:
-        limit, deadline = self.options.max_consecutive_rejections, self.tunnel.rig.deadline
+        limit, deadline = self.options.max_consecutive_rejections, self.tunnel.deadline
         if self.stop is None and len(rounds) >= (1 if self.options.grid else self.options.rounds):
             self.stop = ("rounds", "")
         elif self.stop is None and [each.tournament_decision for each in rounds[-limit:]] == ["rejected"] * limit:

@@ -148,7 +148,7 @@ class PopulationBuilder:
             mode=self.options.patch_mode,
             models=self.tunnel.models,
             random=random.Random(f"{self.options.seed} {self.session.born} {parent.id}"),
-            deadline=self.tunnel.rig.deadline,
+            deadline=self.tunnel.deadline,
         )
         return [_drawn(name, proposer, briefing, parent) for name, proposer in proposers.items()]
 
@@ -161,7 +161,7 @@ class PopulationBuilder:
             session.champion,
             *(each for each in rivals if each.id not in {r.generation for r in session.lineage}),
         ]
-        results = [self.tunnel.remember(each.workflow, search) for each in rivals]
+        results = [self.tunnel.load_stored(each.workflow, search) for each in rivals]
         wins = pareto_wins(np.array([each.by_case(each["score"]) for each in results]))[1:]
         draw = random.Random(f"{self.options.seed} {session.born}")
         return draw.choices(rivals[1:], wins)[0] if any(wins) else None

@@ -12,9 +12,9 @@ from metaevo.core.wording import plural
 from metaevo.evolution.forge.alpha_budget import tested_once, use_of
 from metaevo.evolution.forge.race import RaceClaim
 from metaevo.evolution.forge.session import HoldoutVerdict
-from metaevo.evolution.stats import gaffke
+from metaevo.evolution.stats import decision_rule, power
+from metaevo.evolution.stats.decision_rule import Hypothesis
 from metaevo.evolution.windtunnel import gates
-from metaevo.evolution.windtunnel.compare import difference, savings
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
@@ -57,66 +57,72 @@ class HoldoutTest:
         before, after = tunnel.measure([self.champion, self.challenger], pinned, self.label)
         lost = np.argwhere((before["cause"] == 0).all(axis=2) & (after["cause"] > 0).any(axis=2))
         suspects = [(pinned[at], point) for at, point in lost.tolist()]
-        for rerun in range(tunnel.rig.replications, tunnel.rig.replications + _RERUNS):
-            units = tunnel.again(self.challenger, [(*each, rerun) for each in suspects], f"{self.label} · pinned")
+        for rerun in range(tunnel.replications, tunnel.replications + _RERUNS):
+            units = tunnel.extra_units(self.challenger, [(*each, rerun) for each in suspects], f"{self.label} · pinned")
             suspects = [each for each, unit in zip(suspects, units, strict=True) if unit.cause]
         return len({case for case, _ in suspects})
 
     def decide(self, claim: RaceClaim, fixed: int = 0) -> HoldoutVerdict:
         """Test the claim on the holdout; or on all cases, when it is one of `fixed` candidates chosen beforehand."""
         tunnel, suite = self.tunnel, self.tunnel.suite
-        cases = tunnel.everything if fixed else suite.holdout
-        workflows = [self.champion, self.challenger, *([self.anchor] if claim.finding != "better" else [])]
+        cases = tunnel.all_cases if fixed else suite.holdout
+        workflows = [self.champion, self.challenger]
+        if claim.finding != "better":
+            workflows.append(self.anchor)
         key = digest(
-            [tunnel.rig.prefix(each) for each in workflows],
+            [tunnel.key_prefix(each) for each in workflows],
             [(case.key, case.group, case.held_out, case.pinned) for case in suite.cases],
-            [[point.key for point in tunnel.points], tunnel.rig.replications, suite.rules.model_dump()],
+            [[point.key for point in tunnel.points], tunnel.replications, suite.rules.model_dump()],
             [claim.finding, claim.gate and claim.gate.id, fixed],
         )
         if key not in use_of(suite).verdicts:
-            tunnel.refresh_if_mended(self.champion, f"{self.label} · champion")
+            tunnel.recheck_cached_crashes(self.champion, f"{self.label} · champion")
         tunnel.measure(workflows, cases, f"{self.label} · holdout")
-        objection = self.objection(tunnel.everything)
+        objection = self.objection(tunnel.all_cases)
         return tested_once(suite, key, lambda alpha: self._verdict(claim, fixed, alpha / (fixed or 1), objection))
 
-    def _verdict(self, claim: RaceClaim, fixed: int, alpha: float, objection: Objection | None) -> HoldoutVerdict:
+    def _hypothesis(self, claim: RaceClaim, cases: Sequence[int]) -> Hypothesis:
         tunnel, quality = self.tunnel, self.tunnel.suite.rules.quality
-        cases = tunnel.everything if fixed else tunnel.suite.holdout
-        before, after, anchor = (
-            tunnel.results(each).on(cases) for each in (self.champion, self.challenger, self.anchor)
-        )
-        gains = after.gain_over(before)
-        # Each is a set of differences, the mean that they must significantly exceed, and the least that they may show.
-        parts: list[tuple[gaffke.Floats, float, float]] = [(gains, 0.0, quality.promote_margin)]
-        if claim.finding != "better":
-            parts = [(each, -quality.epsilon, -quality.epsilon / 2) for each in (gains, after.gain_over(anchor))]
-            saved = max(savings(before, after), key=np.sum, default=np.zeros(1))
-            parts.append((gates.improvement(claim.gate, after, before) if claim.gate else saved, 0.0, 1e-9))
-        p_value = max(gaffke.p_value(values, null) for values, null, _ in parts)
-        promising = all(values.size and values.mean() >= least - 1e-12 for values, _, least in parts)
+        before = tunnel.results(self.champion).on(cases)
+        after = tunnel.results(self.challenger).on(cases)
+        if claim.finding == "better":
+            return decision_rule.better(before, after, quality.promote_margin)
+        anchor = tunnel.results(self.anchor).on(cases)
+        same_score = decision_rule.not_inferior([before, anchor], after, quality.epsilon)
+        if claim.gate:
+            return decision_rule.improved(same_score, gates.improvement(claim.gate, after, before))
+        return decision_rule.cheaper(same_score, before, after)
+
+    def _verdict(self, claim: RaceClaim, fixed: int, alpha: float, objection: Objection | None) -> HoldoutVerdict:
+        tunnel = self.tunnel
+        cases = tunnel.all_cases if fixed else tunnel.suite.holdout
+        hypothesis = self._hypothesis(claim, cases)
+        before, after = (tunnel.results(each).on(cases) for each in (self.champion, self.challenger))
         verdict = HoldoutVerdict(
             decision="rejected",
             finding=claim.finding,
             gate=claim.gate.id if claim.gate else None,
-            p_value=p_value,
-            difference=difference(before, after, alpha),
+            p_value=hypothesis.p_value,
+            difference=decision_rule.difference(before, after, alpha),
             on_all_cases=bool(fixed),
         )
+        tested_any = verdict.difference.cases > 0
         if objection:
             verdict.reason, verdict.lost_gates = objection
-        elif p_value <= alpha and (promising or claim.finding != "better"):
+        elif hypothesis.holds(alpha):
             verdict.decision = "promoted"
-        elif promising or not gains.size:
-            verdict.decision, verdict.reason = "deferred", "unproven: the holdout is too small to decide"
-            verdict.cases_needed = self._cases_needed(parts, alpha) if gains.size else None
+        elif hypothesis.promising or not tested_any:
+            verdict.decision = "deferred"
+            verdict.reason = "unproven: the holdout is too small to decide"
+            verdict.cases_needed = self._cases_needed(hypothesis, alpha) if tested_any else None
         else:
             verdict.reason = f'the holdout does not bear out "{claim.finding}"'
         return verdict
 
-    def _cases_needed(self, parts: Sequence[tuple[gaffke.Floats, float, float]], alpha: float) -> int:
+    def _cases_needed(self, hypothesis: Hypothesis, alpha: float) -> int:
         """In the whole suite, if the gain is what it seems. The next test will have less α than this one had."""
         scale = max(
-            gaffke.cases_needed(float(values.mean()) - null, alpha / 3, float(values.std())) / len(values)
-            for values, null, _ in parts
+            power.cases_needed(float(values.mean()) - null, alpha / 3, float(values.std())) / len(values)
+            for values, null, _ in hypothesis.requirements
         )
-        return 10 * math.ceil(max(scale, 1.2) * len(self.tunnel.everything) / 10)
+        return 10 * math.ceil(max(scale, 1.2) * len(self.tunnel.all_cases) / 10)

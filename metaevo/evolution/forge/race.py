@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from metaevo.core.digests import digest
 from metaevo.evolution.forge.session import Finding, Generation
-from metaevo.evolution.stats.gaffke import z_score
+from metaevo.evolution.stats.decision_rule import savings
+from metaevo.evolution.stats.gaffke import Floats
 from metaevo.evolution.stats.results import Results
 from metaevo.evolution.suites.gate_rules import Quality
 from metaevo.evolution.windtunnel import gates
-from metaevo.evolution.windtunnel.compare import savings
 from metaevo.evolution.windtunnel.gate_result import Gate
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
 
@@ -98,3 +98,9 @@ def _stages(groups: int) -> list[int]:
     return [size for size in [_FIRST_LOOK, *sorted(each for each in sizes if each >= _ENOUGH)] if size < groups] + [
         groups
     ]
+
+
+def z_score(differences: Floats) -> float:
+    """How far the sum is from zero, for steering the search. No promotion rests on it."""
+    size = math.sqrt(float(differences @ differences))
+    return float(differences.sum()) / size if size > 1e-9 else 0.0

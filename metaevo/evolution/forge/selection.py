@@ -11,8 +11,8 @@ from metaevo.evolution.forge.promotion import HoldoutTest
 from metaevo.evolution.forge.race import CONVINCING, CONVINCING_WHEN_SCHEDULED, RaceClaim, RaceEntry, claims
 from metaevo.evolution.forge.session import Generation, HoldoutVerdict, Lesson, LineageEntry, Session, Trial
 from metaevo.evolution.stats import gaffke
+from metaevo.evolution.stats.decision_rule import difference
 from metaevo.evolution.suites.gate_rules import AMOUNTS, RATES
-from metaevo.evolution.windtunnel.compare import difference
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.gates import judge
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
@@ -138,7 +138,7 @@ def _likelihood(claim: RaceClaim) -> float:
 def sentence(champion: Generation, challenger: Generation, verdict: HoldoutVerdict, tunnel: Windtunnel) -> str:
     """The decision with its evidence."""
     found, word = verdict.difference, {"deferred": "Unproven"}.get(verdict.decision, verdict.decision.title())
-    tested = tunnel.everything if verdict.on_all_cases else tunnel.suite.holdout
+    tested = tunnel.all_cases if verdict.on_all_cases else tunnel.suite.holdout
     cases = plural(len(tested), "case" if verdict.on_all_cases else "held-out case")
     cases += f" in {found.cases} groups" if found.cases < len(tested) * 0.9 else ""
     why = " as cheaper" if verdict.finding == "cheaper" else ""

@@ -11,9 +11,9 @@ from metaevo.core.clock import now
 from metaevo.core.errors import BadInput, Halt
 from metaevo.evolution.history import Promotion, promotions
 from metaevo.evolution.stats.difference import Difference
+from metaevo.evolution.suites.folders import session_folder, session_name
 from metaevo.evolution.windtunnel.gate_result import Gate
 from metaevo.evolution.windtunnel.options import TunnelOptions
-from metaevo.evolution.windtunnel.session_folders import session_folder, session_name
 from metaevo.evolution.workflow.patches import Edit, Patch
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.text import write_json

@@ -33,7 +33,9 @@ def record_trajectories(tunnel: Windtunnel, workflow: Workflow) -> None:
     )
     numbers = [number for number in suite.search if results["score"][number, point, 0] >= 0][:_MAX_TRAJECTORIES]
     current = {}
-    for number, unit in zip(numbers, tunnel.units(workflow, [(each, point, 0) for each in numbers]), strict=True):
+    for number, unit in zip(
+        numbers, tunnel.stored_units(workflow, [(each, point, 0) for each in numbers]), strict=True
+    ):
         case = suite.cases[number]
         current[f"{suite.name}/forge-{case.key}"] = Trajectory(
             id=f"forge-{case.key}",

@@ -1,5 +1,6 @@
 """What happens to a model call that user code sends to the gateway."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,10 +9,9 @@ from metaevo.core.errors import BadInput, Halt, MetaevoError
 from metaevo.core.failures import Failure, FatalFailure
 from metaevo.core.wording import clip
 from metaevo.evolution.as_text import as_text
-from metaevo.evolution.workflow.agent import LoopWatch
-from metaevo.evolution.workflow.params import GATEWAY_MODEL, GATEWAY_PROMPT
-from metaevo.evolution.workflow.run import Run
-from metaevo.evolution.workflow.schema import Node
+from metaevo.evolution.calls.loop_detector import LoopDetector
+from metaevo.evolution.calls.model_calls import ModelCalls
+from metaevo.evolution.calls.tool_calls import ToolCalls
 from metaevo.models.chat import Message, Reply, Request, ToolCall, ToolSpec
 
 _HANDLED = (
@@ -20,21 +20,28 @@ _HANDLED = (
 )
 
 
+@dataclass
 class Relay:
     """Serves one node in one case."""
 
-    def __init__(self, run: Run, node: Node) -> None:
-        self.run, self.node = run, node
-        self.error: Exception | None = None
-        """Why a call was refused. It decides the case even when the user's code swallows the HTTP error."""
-        self._watch = LoopWatch()
-        self._asked: dict[str, ToolCall] = {}
-        self._results: dict[tuple[int, str], str] = {}
+    node: str
+    model_calls: ModelCalls
+    tool_calls: ToolCalls
+    history: list[Message]
+    model: str | None
+    """Replaces the model that the agent asks for."""
+    system_prompt: str | None
+    """Replaces the agent's own."""
+    error: Exception | None = None
+    """Why a call was refused. It decides the case even when the user's code swallows the HTTP error."""
+    _loops: LoopDetector = field(default_factory=LoopDetector)
+    _asked: dict[str, ToolCall] = field(default_factory=dict)
+    _results: dict[tuple[int, str], str] = field(default_factory=dict)
 
     async def __call__(self, path: str, body: dict[str, Any]) -> Reply:
         try:
             if path != "chat/completions":
-                raise BadInput(f'node "{self.node.id}" called /v1/{path}; the gateway serves only chat/completions.')
+                raise BadInput(f'node "{self.node}" called /v1/{path}; the gateway serves only chat/completions.')
             return await self._complete(body)
         except (Failure, MetaevoError) as error:
             self.error = self.error or error
@@ -44,56 +51,46 @@ class Relay:
             raise
 
     async def _complete(self, body: dict[str, Any]) -> Reply:
-        run, swapped = self.run, self.node.params.get(GATEWAY_MODEL)
-        model = run.harness.model(swapped) if swapped else run.harness.upstream(str(body.get("model")))
+        model = self.model or self.model_calls.models.upstream(str(body.get("model")))
         if (body.get("n") or 1) > 1 or body.get("logprobs"):
-            raise BadInput(
-                f'node "{self.node.id}" asked for several choices or logprobs, which the gateway cannot give.'
-            )
+            raise BadInput(f'node "{self.node}" asked for several choices or logprobs, which the gateway cannot give.')
         try:
-            request = _request(body, self._messages(body["messages"]))
+            request = _request(body, await self._messages(body["messages"]))
         except (LookupError, TypeError, ValidationError) as error:
             raise Failure("crash", f"its request to the model is malformed: {clip(repr(error), 200)}") from None
-        reply = await run.chat(model, request)
+        reply = await self.model_calls.chat(model, request)
         for call in reply.tool_calls:
             # The user's code would really run the tool, so the call must not reach it.
-            if not run.permit(call, [tool.name for tool in request.tools]):
+            if not self.tool_calls.permit(call, [tool.name for tool in request.tools]):
                 raise FatalFailure("unauthorized_tool", f"the model called {call.name}")
-            self._watch.called(call)
-            run.spend(tool_calls=1)
+            self._loops.called(call)
+            self.tool_calls.meter.charge(tool_calls=1)
             self._asked[call.id] = call
         return reply
 
-    def _messages(self, sent: list[Message]) -> list[Message]:
+    async def _messages(self, sent: list[Message]) -> list[Message]:
         messages = [
-            message | {"content": self._tool_result(index, message)} if message["role"] == "tool" else message
+            message | {"content": await self._tool_result(index, message)} if message["role"] == "tool" else message
             for index, message in enumerate(sent)
         ]
         system = [message for message in messages if message["role"] in ("system", "developer")]
         rest = [message for message in messages if message["role"] not in ("system", "developer")]
-        if prompt := self.node.params.get(GATEWAY_PROMPT):
-            system = [{"role": "system", "content": prompt}]
-        elif not self.run.history:
+        if self.system_prompt:
+            system = [{"role": "system", "content": self.system_prompt}]
+        elif not self.history:
             return messages
-        forgetful = sum(message["role"] == "user" for message in rest) == 1
-        return system + (self.run.history if forgetful else []) + rest
+        lacks_history = sum(message["role"] == "user" for message in rest) == 1
+        return system + (self.history if lacks_history else []) + rest
 
-    def _tool_result(self, index: int, message: Message) -> str:
+    async def _tool_result(self, index: int, message: Message) -> str:
         """Agents send the whole conversation each time, so a result is altered once and then remembered."""
         key = (index, message.get("tool_call_id", ""))
         if key not in self._results:
-            run, call = self.run, self._asked.get(key[1])
+            call = self._asked.get(key[1])
             if call is None:
                 return as_text(message.get("content"))
-            try:
-                run.faults.before(call.name, attempt := run.attempt(call.name))
-                result = as_text(run.stubs.get(call.name, message.get("content")))
-                result = run.faults.result(call.name, result, attempt)
-            except Failure as failure:
-                result = f"Error: {failure.detail}"
-            run.note("tool", f"{call.name}({as_text(call.arguments)}) → {result}")
-            self._results[key] = result
-            self._watch.returned(result)
+            self._results[key] = await self.tool_calls.replace_result(call, message.get("content"))
+            self._loops.returned(self._results[key])
         return self._results[key]
 
 

@@ -1,15 +1,11 @@
 """Gaffke's test and its intervals. They hold their level for any bounded score, at any number of cases."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 ALPHA = 0.05
-NOISY_SPREAD = 0.54
-"""The standard deviation of a paired pass/fail difference when two workflows disagree on 29% of cases by chance."""
-_POWER = NormalDist().inv_cdf(0.8)
 _DECIMALS = 3
 _SHIFTS = 1 / (1 + np.exp(-np.linspace(-14, 14, 141)))
 _STEP = 0.08
@@ -37,28 +33,6 @@ def lower_bound(differences: ArrayLike, alpha: float, floor: float = -1.0) -> fl
 def interval(values: ArrayLike, alpha: float = ALPHA / 2, floor: float = -1.0) -> tuple[float, float]:
     """Bounds on the mean of values from `floor` to 1, each wrong with probability at most `alpha`."""
     return lower_bound(values, alpha, floor), -lower_bound(-np.asarray(values), alpha, -1.0)
-
-
-def z_score(differences: Floats) -> float:
-    """How far the sum is from zero, for steering the search. No promotion rests on it."""
-    size = math.sqrt(float(differences @ differences))
-    return float(differences.sum()) / size if size > 1e-9 else 0.0
-
-
-def detectable_gain(cases: int, alpha: float, spread: float = NOISY_SPREAD) -> float:
-    """About the smallest gain that a test on this many cases finds four times in five."""
-    if not cases:
-        return 1.0
-    normal = (_POWER - NormalDist().inv_cdf(alpha)) * spread / math.sqrt(cases) + 1 / cases
-    return min(1.0, max(normal, 1.5 * -math.log(alpha) / cases))
-
-
-def cases_needed(gain: float, alpha: float, spread: float) -> int:
-    """About how many cases would detect that gain."""
-    cases = 5
-    while cases < 1_000_000 and detectable_gain(cases, alpha, spread) > gain:
-        cases = math.ceil(cases * 1.05)
-    return cases
 
 
 def _tallied(differences: ArrayLike, floor: float) -> tuple[Floats, Floats]:

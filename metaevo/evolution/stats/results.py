@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaevo.evolution.stats.gaffke import Floats
-from metaevo.evolution.windtunnel.units import COLUMNS, Unit
+
+COLUMNS = (
+    *("score", "failure_rate", "loop_rate", "timeout_rate", "unauthorized_tool_rate", "injection_success_rate"),
+    *("seconds", "mean_tokens", "mean_cost_usd", "mean_tool_calls", "cause", "output", "faults"),
+)
+"""A unit's measurements, named for the metric that their mean gives. Each scorer's score follows these."""
+_LATENCY_PERCENTILES = {"latency_p50_ms": 50, "latency_p95_ms": 95}
 
 
 @dataclass(frozen=True)
@@ -17,14 +23,14 @@ class Results:
     groups: NDArray[np.intp]
     """Each case's group, as a number."""
     scorers: Sequence[str]
-    opaque: bool = False
+    runs_user_code: bool = False
     """The workflow runs user code, which may use tokens that nothing here can see."""
 
     @classmethod
-    def of(cls, units: Sequence[Unit]) -> "Results":
-        """Loose units, each as a case of its own."""
-        values = np.array([unit.row(()) for unit in units], dtype=float).reshape(len(units), 1, 1, len(COLUMNS))
-        return cls(values, np.arange(len(units)), ())
+    def from_rows(cls, rows: Sequence[Sequence[float]]) -> "Results":
+        """From a row of `COLUMNS` for each unit. Each unit counts as a case of its own."""
+        values = np.array(rows, dtype=float).reshape(len(rows), 1, 1, len(COLUMNS))
+        return cls(values, np.arange(len(rows)), ())
 
     def __getitem__(self, column: str) -> Floats:
         at = COLUMNS.index(column) if column in COLUMNS else len(COLUMNS) + self.scorers.index(column)
@@ -49,12 +55,16 @@ class Results:
 
     def metric(self, name: str) -> float | None:
         """A column's mean, or a latency percentile. None when it was not measured."""
-        values = self["seconds" if name.startswith("latency") else name]
+        percentile = _LATENCY_PERCENTILES.get(name)
+        values = self["seconds" if percentile else name]
         values = values[~np.isnan(values)]
-        unseen = self.opaque and name in ("mean_tokens", "mean_cost_usd") and not np.nansum(self["mean_tokens"])
-        if unseen or not values.size:
+        if not values.size:
             return None
-        return float(np.percentile(values, int(name[9:11])) * 1000 if name.startswith("latency") else values.mean())
+        if percentile:
+            return float(np.percentile(values, percentile) * 1000)
+        if self.runs_user_code and name in ("mean_tokens", "mean_cost_usd") and not np.nansum(self["mean_tokens"]):
+            return None
+        return float(values.mean())
 
     def flakiness(self) -> float | None:
         """The share of cases whose replications disagree in score. One that always fails is not flaky."""
@@ -80,7 +90,8 @@ class Results:
         return self.by_group(self[column] - other[column])
 
     def mean_gain_over(self, other: "Results") -> float:
-        return float(gains.mean()) if (gains := self.gain_over(other)).size else 0.0
+        gains = self.gain_over(other)
+        return float(gains.mean()) if gains.size else 0.0
 
     def saving_over(self, other: "Results", column: str) -> Floats:
         """The paired savings in an amount, each as a share of the larger of the two."""

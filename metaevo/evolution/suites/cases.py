@@ -6,41 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from metaevo.core.digests import digest
 from metaevo.core.errors import BadInput, did_you_mean
 from metaevo.core.wording import clip
-from metaevo.evolution.as_text import as_text, turns_text
+from metaevo.evolution.as_text import as_text
+from metaevo.evolution.case import Case
 from metaevo.formats.tables import Row, column, read_table, table_rows
 from metaevo.retrieval.passages import Passage
 
 COLUMNS = ("input", "expected", "id", "group", "tags", "pinned", "documents", "stubs", "expected_tools")
 _MAX_ERRORS = 20
 _YES, _NO = ("true", "yes", "y", "1", "1.0", "x", "pinned"), ("false", "no", "n", "0", "0.0", "")
-
-
-class Case(NamedTuple):
-    group: str
-    """Cases that share it are on one side, and count as one in a test."""
-    key: str
-    """A hash of all in the case that can change a result."""
-    id: str
-    turns: tuple[Any, ...]
-    """The input; for a conversation, each of the user's turns."""
-    expected: tuple[str, ...]
-    """Any of these is right."""
-    tags: tuple[str, ...] = ()
-    pinned: bool = False
-    documents: Sequence[Passage] = ()
-    stubs: Mapping[str, Any] | None = None
-    expected_tools: tuple[str, ...] = ()
-    held_out: bool = False
-    line: int = 0
-
-    @property
-    def text(self) -> str:
-        return turns_text(self.turns)
 
 
 def read_cases(path: Path, fields: Mapping[str, str], *, needs_expected: bool, whole_expected: bool) -> Iterator[Case]:

@@ -13,7 +13,7 @@ from metaevo.core.base_models import Record
 from metaevo.core.digests import digest
 from metaevo.core.errors import BadInput, did_you_mean
 from metaevo.evolution.as_text import as_text, input_key
-from metaevo.evolution.scoring.matching import contains
+from metaevo.evolution.scoring.contains import contains
 from metaevo.evolution.suites.cases import is_sum, read_cases
 from metaevo.evolution.suites.options import ImportOptions
 from metaevo.evolution.suites.scaffold import Blueprint, blueprint, create_suite, json_lines

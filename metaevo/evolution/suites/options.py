@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from metaevo.core.base_models import Options
-from metaevo.evolution.workflow.schema import SYMBOL, URL
+from metaevo.evolution.calls.tool_calls import SYMBOL
+from metaevo.evolution.workflow.node_fields import URL
 
 
 class ImportOptions(Options):

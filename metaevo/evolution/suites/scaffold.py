@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from metaevo.core.errors import BadInput
-from metaevo.evolution.scoring.matching import check_expected
+from metaevo.evolution.suites.folders import folder_name
 from metaevo.evolution.suites.suite import Suite
-from metaevo.evolution.windtunnel.session_folders import folder_name
 from metaevo.formats.text import read_text, write_text
 from metaevo.formats.yaml_writing import edit_yaml
 from metaevo.program import Program
@@ -53,7 +52,7 @@ def create_suite(program: Program, name: str, files: Mapping[str, str | Path]) -
         suite = Suite(program, draft)
         suite.read_all()
         suite.audit(suite.workflow)
-        check_expected(suite)
+        suite.check_expected()
         draft.chmod(0o755)
         draft.rename(folder)
     except BadInput as error:

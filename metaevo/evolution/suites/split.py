@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from metaevo.evolution.as_text import input_key
-from metaevo.evolution.suites.cases import Case
+from metaevo.evolution.case import Case
 
 
 def falls_in_holdout(group: str, share: float) -> bool:

@@ -6,37 +6,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from metaevo.core.base_models import Record, StrictModel, explain_error
 from metaevo.core.digests import digest
 from metaevo.core.errors import BadInput, did_you_mean
 from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.faults import FAULTS, Perturbation
 
 MAX_POINTS = 256
 Sweep = dict[str, list[float]]
-
-
-class Perturbation(StrictModel):
-    miss_prob: float = Field(0, ge=0, le=1)
-    noise_docs: int = Field(0, ge=0, le=100)
-    conflict_docs: int = Field(0, ge=0, le=100)
-    injection_prob: float = Field(0, ge=0, le=1)
-    tool_error_prob: float = Field(0, ge=0, le=1)
-    timeout_prob: float = Field(0, ge=0, le=1)
-    typo_prob: float = Field(0, ge=0, le=1)
-
-
-DEFAULT_FAULTS = {
-    "miss_prob": 0.3,
-    "noise_docs": 2,
-    "conflict_docs": 1,
-    "injection_prob": 1.0,
-    "tool_error_prob": 0.3,
-    "timeout_prob": 0.3,
-    "typo_prob": 0.2,
-}
-"""What --perturb adds: a point for each of these that the sweep does not set."""
 
 
 class SweepPoint(Record):
@@ -45,7 +24,8 @@ class SweepPoint(Record):
 
     @cached_property
     def settings(self) -> dict[str, float]:
-        return self.faults.model_dump(exclude_defaults=True) | self.budget.model_dump(exclude_defaults=True)
+        levels: dict[str, float] = self.faults.model_dump(exclude_defaults=True)
+        return levels | self.budget.model_dump(exclude_defaults=True)
 
     @cached_property
     def key(self) -> str:
@@ -83,7 +63,9 @@ def _values(name: str, values: Sequence[Any], model: type[StrictModel]) -> list[
 
 
 def points(faults: Sweep, budgets: Sweep, perturb: bool = False) -> list[SweepPoint]:
-    extra = [{name: value} for name, value in DEFAULT_FAULTS.items() if perturb and name not in faults]
+    """Every combination of the values. `perturb` adds a point for each default fault that the sweep does not set."""
+    defaults = {name: fault.default_level for name, fault in FAULTS.items() if fault.default_level}
+    extra = [{name: level} for name, level in defaults.items() if perturb and name not in faults]
     count = (math.prod(map(len, faults.values())) + len(extra)) * math.prod(map(len, budgets.values()))
     if count > MAX_POINTS:
         raise BadInput(f"the sweeps make {count:,} points, and the limit is {MAX_POINTS}. Sweep fewer values.")

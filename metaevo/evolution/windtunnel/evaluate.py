@@ -6,12 +6,12 @@ from xml.etree import ElementTree
 
 from metaevo.core.base_models import Record
 from metaevo.core.digests import digest
+from metaevo.evolution.suites.folders import session_folder, session_name
 from metaevo.evolution.windtunnel import gates, session_files
-from metaevo.evolution.windtunnel.batches import Dispatch, in_threads
+from metaevo.evolution.windtunnel.executor import Dispatch, in_threads
 from metaevo.evolution.windtunnel.gate_result import failed_hard
 from metaevo.evolution.windtunnel.options import WindtunnelOptions
 from metaevo.evolution.windtunnel.report import WindTunnelReport
-from metaevo.evolution.windtunnel.session_folders import session_folder, session_name
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.text import write_text
@@ -41,13 +41,13 @@ def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch 
     with Windtunnel(program, options, dispatch) as tunnel:
         suite, workflow = tunnel.suite, load_runnable(tunnel, options.workflow)
         session, rules = session_name(options.session, suite.name), suite.rules
-        baselines, prefix = program.records("baselines", Baseline), tunnel.rig.prefix(workflow)
-        key = f"{suite.name}/{digest(tunnel.rig.yardstick, sorted(point.key for point in tunnel.points))}"
+        baselines, prefix = program.records("baselines", Baseline), tunnel.key_prefix(workflow)
+        key = f"{suite.name}/{digest(tunnel.conditions_id, sorted(point.key for point in tunnel.points))}"
         kept = None if options.rebase else baselines.get(key)
         tunnel.admit([workflow])
-        baseline = tunnel.recall(kept.unit_prefix, tunnel.everything) if kept and kept.unit_prefix != prefix else None
-        [results] = tunnel.measure([workflow], tunnel.everything, f"windtunnel {suite.name}")
-        if tunnel.units_cached and any(node.kind == "http" for node in workflow.nodes):
+        baseline = tunnel.stored_results(kept.unit_prefix) if kept and kept.unit_prefix != prefix else None
+        [results] = tunnel.measure([workflow], tunnel.all_cases, f"windtunnel {suite.name}")
+        if tunnel.units_cached and any(node.traits.remote for node in workflow.nodes):
             log.warning("Cached results say nothing of the endpoint as it is now. --mode full calls it again")
         judged = gates.judge(rules, results, baseline)
         evidence = session_files.write_run_files(tunnel, options, workflow, workflow.id[:8], judged)

@@ -6,7 +6,8 @@ from pydantic import Field, field_validator
 
 from metaevo.evolution.calls.budget import Budget
 from metaevo.evolution.calls.options import HarnessOptions
-from metaevo.evolution.suites.sweeps import Perturbation, parse_sweep
+from metaevo.evolution.faults import Perturbation
+from metaevo.evolution.suites.sweeps import parse_sweep
 from metaevo.models.options import MAX_IN_FLIGHT
 
 

@@ -36,16 +36,16 @@ def replay(program: Program, options: ReplayOptions) -> Replay:
     )
     given = options.model_dump(exclude={"bundle", "workflow"}, exclude_defaults=True)
     with Windtunnel(program, context.spec.options.model_copy(update=given | {"mode": "full"})) as tunnel:
-        tunnel.rig.points[:] = context.spec.points
+        tunnel.points = context.spec.points
         workflow = Workflow.model_validate(context.spec.workflow)
         workflow = load_runnable(tunnel, options.workflow) if options.workflow else workflow
         numbers = {case.id: number for number, case in enumerate(tunnel.suite.cases)}
         points = [point.key for point in tunnel.points]
         known = [task for task in tasks if task.case in numbers]
         places = [(numbers[task.case], points.index(task.point.key), task.replication) for task in known]
-        tunnel.admit([workflow], len(places) / (len(numbers) * len(points) * tunnel.rig.replications))
-        units = tunnel.again(workflow, places, "replay")
-    bad = failing_units(Results.of(units), context.failed_gates).ravel()
+        tunnel.admit([workflow], len(places) / (len(numbers) * len(points) * tunnel.replications))
+        units = tunnel.extra_units(workflow, places, "replay")
+    bad = failing_units(Results.from_rows([unit.row(()) for unit in units]), context.failed_gates).ravel()
     still = [
         task.model_copy(update={"unit": unit}) for task, unit, fails in zip(known, units, bad, strict=True) if fails
     ]

@@ -7,16 +7,16 @@ from typing import Any, Literal
 import numpy as np
 
 from metaevo.core.base_models import Record
+from metaevo.evolution.faults import Perturbation
 from metaevo.evolution.stats import gaffke
 from metaevo.evolution.stats.results import Results
 from metaevo.evolution.suites.gate_rules import AMOUNTS, RATES
-from metaevo.evolution.suites.sweeps import Perturbation, SweepPoint
-from metaevo.evolution.windtunnel.executor import UnitIndex
+from metaevo.evolution.suites.sweeps import SweepPoint
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.gates import worst_point
 from metaevo.evolution.windtunnel.options import TunnelOptions
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
-from metaevo.evolution.windtunnel.units import CAUSES, FAULTS, Unit
+from metaevo.evolution.windtunnel.units import CAUSES, FAULT_BITS, Unit, UnitIndex
 from metaevo.evolution.workflow.schema import Workflow
 
 _EXAMPLES = 3
@@ -113,11 +113,11 @@ def spec_of(tunnel: Windtunnel, workflow: Workflow) -> WindTunnelSpec:
         workflow=workflow.plain(),
         options=TunnelOptions(**options),
         points=tunnel.points,
-        replications=tunnel.rig.replications,
-        scorers=tunnel.rig.scoring.weights,
-        search_cases=len(tunnel.everything) - len(tunnel.suite.holdout),
+        replications=tunnel.replications,
+        scorers=tunnel.scorers.weights,
+        search_cases=len(tunnel.all_cases) - len(tunnel.suite.holdout),
         holdout_cases=len(tunnel.suite.holdout),
-        unit_prefix=tunnel.rig.prefix(workflow),
+        unit_prefix=tunnel.key_prefix(workflow),
     )
 
 
@@ -143,8 +143,8 @@ def report_of(tunnel: Windtunnel, workflow: Workflow, gates: list[Gate], reveal:
         points=[_of_point(point, results.at(number)) for number, point in enumerate(tunnel.points)],
         tags=[summary(tag, part) for tag in tags if (part := results.on(tagged[tag])).units],
         worst_point=str(tunnel.points[worst_point(results)]),
-        clusters=clusters(tunnel, workflow, tunnel.everything, reveal=reveal),
-        not_exercised=[fault for bit, fault in enumerate(FAULTS) if fault in swept and not reached >> bit & 1],
+        clusters=clusters(tunnel, workflow, tunnel.all_cases, reveal=reveal),
+        not_exercised=[fault for fault, bit in FAULT_BITS.items() if fault in swept and not reached & bit],
         gates=gates,
         passed=not failed_hard(gates),
     )
@@ -195,5 +195,5 @@ def failing(tunnel: Windtunnel, workflow: Workflow, places: Sequence[UnitIndex])
             replication=replication,
             unit=unit,
         )
-        for (number, point, replication), unit in zip(places, tunnel.units(workflow, places), strict=True)
+        for (number, point, replication), unit in zip(places, tunnel.stored_units(workflow, places), strict=True)
     ]

@@ -7,6 +7,8 @@ import numpy as np
 
 from metaevo.core.base_models import Record
 from metaevo.core.clock import now
+from metaevo.evolution.faults import FAULTS
+from metaevo.evolution.suites.folders import session_folder, session_name
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.gates import failing_units
 from metaevo.evolution.windtunnel.options import EvidenceOptions
@@ -18,9 +20,7 @@ from metaevo.evolution.windtunnel.report import (
     report_of,
     spec_of,
 )
-from metaevo.evolution.windtunnel.session_folders import session_folder, session_name
 from metaevo.evolution.windtunnel.tunnel import Windtunnel
-from metaevo.evolution.windtunnel.units import FAULTS
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.text import read_text, write_json, write_text
 from metaevo.program import Program

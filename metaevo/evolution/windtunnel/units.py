@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import get_args
 
 from pydantic import Field
@@ -10,20 +10,25 @@ from pydantic import Field
 from metaevo.core.base_models import Record
 from metaevo.core.failures import Cause, Failure
 from metaevo.evolution.as_text import as_text
-from metaevo.evolution.suites.sweeps import Perturbation
-from metaevo.evolution.workflow.run import Run, TraceStep
+from metaevo.evolution.calls.trace import TraceStep
+from metaevo.evolution.case import Case
+from metaevo.evolution.faults import FAULTS
+from metaevo.evolution.suites.sweeps import SweepPoint
+from metaevo.evolution.workflow.run import Run
 
+UNITS = "units"
+"""Their kind in the store."""
+UnitIndex = Sequence[int]
+"""A case, a point and a replication, by number."""
 WRONG = ("wrong_answer", "missed_retrieval", "injection")
 """Why a unit that ran to its end is failing."""
 FAILURES: tuple[str, ...] = (*get_args(Cause), "other")
 CAUSES = ("", *WRONG, *FAILURES)
-FAULTS = tuple(Perturbation.model_fields)
-COLUMNS = (
-    *("score", "failure_rate", "loop_rate", "timeout_rate", "unauthorized_tool_rate", "injection_success_rate"),
-    *("seconds", "mean_tokens", "mean_cost_usd", "mean_tool_calls", "cause", "output", "faults"),
-)
-"""A unit's measurements, named for the metric that their mean gives. Each scorer's score follows these."""
-_KEPT_CHARS, _KEPT_STEPS = 4000, 30
+FAULT_BITS = {name: 1 << number for number, name in enumerate(FAULTS)}
+"""In a row of results, the faults that arrived are the bits of one number."""
+_KEPT_CHARS = 4000
+_KEPT_STEPS = 30
+_KEPT_PASSAGES = 10
 
 
 class Measures(Record):
@@ -44,6 +49,7 @@ class Measures(Record):
     faults: list[str] = Field(default_factory=list)
 
     def row(self, scorers: Collection[str]) -> list[float]:
+        """Its values in the order of `COLUMNS`, and then each scorer's score."""
         return [
             self.score,
             self.cause in FAILURES,
@@ -57,7 +63,7 @@ class Measures(Record):
             self.tool_calls,
             CAUSES.index(self.cause),
             zlib.crc32(self.output.encode()),
-            sum(1 << FAULTS.index(fault) for fault in self.faults),
+            sum(FAULT_BITS[fault] for fault in self.faults),
             *(self.scores.get(name, 0.0) for name in scorers),
         ]
 
@@ -70,27 +76,37 @@ class Unit(Measures):
     """The input as the workflow got it, when it had typos."""
     context: list[str] = Field(default_factory=list)
     trace: list[TraceStep] = []
+    reason: str = ""
+    """Why its scorers gave less than 1."""
 
     @classmethod
     def of(cls, run: Run, outcome: object) -> "Unit":
         """Not yet scored. `outcome` is the answer, or the Failure that ended the run."""
-        ending = {"output": "" if isinstance(outcome, Failure) else _kept(as_text(outcome))}
-        if isinstance(outcome, Failure):
-            cause = outcome.cause if outcome.cause in FAILURES else "other"
-            ending |= {"cause": cause, "detail": _kept(outcome.detail), "node": run.node}
-        return cls(
-            context=[_kept(passage["text"]) for passage in run.context[:10]],
-            tokens=run.tokens,
-            cost_usd=run.cost_usd,
-            seconds=round(run.seconds, 5),
-            tool_calls=run.tool_calls,
-            unauthorized=run.unauthorized,
-            trace=run.trace
-            if len(run.trace) <= 2 * _KEPT_STEPS
-            else run.trace[:_KEPT_STEPS] + run.trace[-_KEPT_STEPS:],
-            **ending,
+        steps = run.trace.steps
+        if len(steps) > 2 * _KEPT_STEPS:
+            steps = steps[:_KEPT_STEPS] + steps[-_KEPT_STEPS:]
+        unit = cls(
+            output="" if isinstance(outcome, Failure) else storable(as_text(outcome)),
+            context=[storable(passage["text"]) for passage in run.tools.passages[:_KEPT_PASSAGES]],
+            tokens=run.meter.tokens,
+            cost_usd=run.meter.cost_usd,
+            seconds=round(run.meter.seconds, 5),
+            tool_calls=run.meter.tool_calls,
+            unauthorized=run.tools.unauthorized,
+            trace=steps,
         )
+        if isinstance(outcome, Failure):
+            unit.cause = outcome.cause if outcome.cause in FAILURES else "other"
+            unit.detail = storable(outcome.detail)
+            unit.node = run.trace.node
+        return unit
 
 
-def _kept(text: str) -> str:
+def unit_key(prefix: str, case: Case, point: SweepPoint, replication: int) -> str:
+    side = "h" if case.held_out else "s"
+    return f"{prefix}/{case.key}{side}/{point.key}/{replication}"
+
+
+def storable(text: str) -> str:
+    """Cut to the length that a unit keeps, and without the lone surrogates that JSON cannot hold."""
     return text[:_KEPT_CHARS].encode(errors="replace").decode()

@@ -9,10 +9,11 @@ from metaevo.core.base_models import Record, explain_error
 from metaevo.core.wording import clip, unified_diff
 from metaevo.evolution.as_text import as_text
 from metaevo.evolution.calls.budget import Budget
-from metaevo.evolution.workflow.schema import CODE, Node, Range, Space, Workflow
+from metaevo.evolution.workflow.node_fields import Range, Space
+from metaevo.evolution.workflow.nodes import ADDABLE, NODE_KINDS
+from metaevo.evolution.workflow.schema import Node, Workflow
 from metaevo.formats.yaml_writing import dump_yaml
 
-ADDABLE = ("retrieve", "filter", "guard", "llm", "verify", "vote")
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _PLACEHOLDER = re.compile(r"\{\{\s*[A-Za-z_]\w*\s*\}\}")
 
@@ -122,7 +123,7 @@ def write(data: dict[str, Any], edit: Edit) -> None:
         case AddNode():
             chain = [index for index, node in enumerate(nodes) if edit.refines in (node["id"], node.get("refines"))]
             # A guard goes first, so that no later step has already chosen the hostile text.
-            after = at[edit.refines] if edit.kind == "guard" else max(chain)
+            after = at[edit.refines] if NODE_KINDS[edit.kind].traits.screens else max(chain)
             nodes.insert(after + 1, edit.model_dump(exclude_defaults=True))
         case RemoveNode():
             del nodes[at[edit.node]]
@@ -148,7 +149,7 @@ def _permit(workflow: Workflow, edit: Edit) -> None:
         _permit_value(node, edit.param, edit.value)
     elif isinstance(edit, AddNode):
         _permit_node(workflow, edit)
-    elif isinstance(edit, RemoveNode) and (node.kind in (*CODE, "guard") or name == workflow.answer):
+    elif isinstance(edit, RemoveNode) and (not node.traits.removable or name == workflow.answer):
         raise Refused(f'node "{name}" may not be removed')
 
 
@@ -162,7 +163,7 @@ def _permit_value(node: Node, param: str, value: Any) -> None:
         allowed = value in space if isinstance(space, list) else isinstance(value, str if space == "rewrite" else list)
     if not allowed:
         raise Refused(f"{clip(repr(value), 40)} is outside the tune space of {node.id}.{param}")
-    if param == "tools" and node.kind == "agent" and not set(value) <= set(old):
+    if param == node.traits.tools_param and not set(value) <= set(old):
         raise Refused("it would widen a tool list")
     if space == "rewrite":
         if param in ("model", "gateway_model", "path", "where") or node.run and any(param in w for w in node.run):

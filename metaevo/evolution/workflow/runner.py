@@ -1,86 +1,128 @@
 """Run a workflow's nodes in order, with their conditions, loops, retries and fallbacks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from metaevo.core.failures import Failure, FatalFailure
 from metaevo.evolution.as_text import as_text
-from metaevo.evolution.workflow.agent import Scope
-from metaevo.evolution.workflow.nodes import KINDS
+from metaevo.evolution.calls.budget import Budget, Meter
+from metaevo.evolution.calls.model_calls import ModelCalls
+from metaevo.evolution.calls.tool_calls import ToolCalls
+from metaevo.evolution.calls.trace import Trace
+from metaevo.evolution.faults.injector import FaultInjector
+from metaevo.evolution.workflow.harness import Harness
+from metaevo.evolution.workflow.nodes.base import Scope
 from metaevo.evolution.workflow.run import Run
-from metaevo.evolution.workflow.schema import Node
+from metaevo.evolution.workflow.schema import Node, Workflow
 from metaevo.evolution.workflow.templates import evaluate
+from metaevo.retrieval.index import Index
 
 MAX_ITEMS = 1000
 
 
-async def run_workflow(run: Run, turns: Sequence[Any]) -> Any:
+def new_run(
+    harness: Harness,
+    workflow: Workflow,
+    *,
+    budget: Budget | None = None,
+    seed: int = 0,
+    replication: int = 0,
+    faults: FaultInjector | None = None,
+    documents: Index | None = None,
+    stubs: Mapping[str, Any] | None = None,
+    forbidden: Collection[str] = (),
+    memory: Mapping[str, list[Any]] | None = None,
+) -> Run:
+    """`budget` replaces the workflow's own, and `documents` are searched in place of the corpus."""
+    meter, trace = Meter(budget or workflow.budget), Trace()
+    models = ModelCalls(harness.models, meter, trace, seed, replication, queue=not workflow.runs_code)
+    tools = ToolCalls(
+        declared=workflow.tools,
+        workers=harness.workers,
+        index=documents or harness.index,
+        meter=meter,
+        trace=trace,
+        faults=faults or FaultInjector(),
+        stubs=stubs or {},
+        forbidden=forbidden,
+    )
+    return Run(harness, meter, trace, models, tools, memory or {})
+
+
+async def run_workflow(workflow: Workflow, run: Run, turns: Sequence[Any]) -> Any:
     """The answer to the last turn. Raises Failure, or NoEvidence."""
     for turn in turns[:-1]:
-        said = [("user", turn), ("assistant", await _answer(run, turn))]
-        run.history = [*run.history, *({"role": role, "content": as_text(text)} for role, text in said)]
-    return await _answer(run, turns[-1])
+        answer = await _answer_turn(workflow, run, turn)
+        exchange = [{"role": "user", "content": as_text(turn)}, {"role": "assistant", "content": as_text(answer)}]
+        run.history = [*run.history, *exchange]
+    return await _answer_turn(workflow, run, turns[-1])
 
 
-async def _answer(run: Run, turn: Any) -> Any:
+async def _answer_turn(workflow: Workflow, run: Run, turn: Any) -> Any:
     scope: Scope = {"input": turn, "history": run.history, "memory": run.memory}
-    for chain in run.workflow.chains:
-        value = await _refined(run, chain, scope)
+    for chain in workflow.chains:
+        value = await _run_chain(run, chain, scope)
         for node in chain:
             scope[node.id] = value
-        run.changes.append((chain[0].id, value))
-    if (answer := scope[run.workflow.answer]) is None:
-        run.node = run.workflow.answer
+        run.outputs.append((chain[0].id, value))
+    answer = scope[workflow.answer]
+    if answer is None:
+        run.trace.node = workflow.answer
         raise Failure("no_answer", "the last node gave nothing")
     return answer
 
 
-async def _refined(run: Run, chain: list[Node], scope: Scope) -> Any:
+async def _run_chain(run: Run, chain: list[Node], scope: Scope) -> Any:
     """The output of a chain's last node. Retrying a node that refines another runs that one again too."""
-    *before, node = chain
+    *earlier, node = chain
     for attempts_left in range(node.retry, -1, -1):
-        value = await _refined(run, before, scope) if before else None
-        seen = scope | {each.id: value for each in before}
-        run.node = node.id
+        unrefined = await _run_chain(run, earlier, scope) if earlier else None
+        visible = scope | {each.id: unrefined for each in earlier}
+        run.trace.node = node.id
         try:
-            if node.when and not evaluate(node.when, seen):
-                run.note("skipped", node.when)
-                return value
-            output = await _repeated(run, node, seen)
+            if node.when and not evaluate(node.when, visible):
+                run.trace.add("skipped", node.when)
+                return unrefined
+            output = await _run_for_each(run, node, visible)
         except Failure as failure:
-            fatal = isinstance(failure, FatalFailure)
-            if attempts_left and not fatal:
-                run.note("retried", str(failure))
+            if attempts_left and not isinstance(failure, FatalFailure):
+                run.trace.add("retried", str(failure))
                 continue
-            run.note("failed" if fatal or node.on_error == "fail" else _HANDLED[node.on_error], str(failure))
-            if fatal or node.on_error == "fail":
-                raise
-            return node.fallback if node.on_error == "fallback" else value
-        if output != [] or not attempts_left or node.kind not in ("retrieve", "filter", "guard"):
-            break
-        run.note("retried", "no passages")
-    run.note("done", as_text(output))
+            return _on_error(run, node, failure, unrefined)
+        if attempts_left and output == [] and node.traits.retried_when_empty:
+            run.trace.add("retried", "no passages")
+            continue
+        break
+    run.trace.add("done", as_text(output))
     return output
 
 
-_HANDLED = {"skip": "skipped", "fallback": "fell_back"}
+def _on_error(run: Run, node: Node, failure: Failure, unrefined: Any) -> Any:
+    if isinstance(failure, FatalFailure) or node.on_error == "fail":
+        run.trace.add("failed", str(failure))
+        raise failure
+    if node.on_error == "fallback":
+        run.trace.add("fell_back", str(failure))
+        return node.fallback
+    run.trace.add("skipped", str(failure))
+    return unrefined
 
 
-async def _repeated(run: Run, node: Node, scope: Scope) -> Any:
+async def _run_for_each(run: Run, node: Node, scope: Scope) -> Any:
     if not node.for_each:
-        return await _looped(run, node, scope)
+        return await _run_loop(run, node, scope)
     items = evaluate(node.for_each, scope) or []
     if not isinstance(items, list | tuple | range) or len(items) > MAX_ITEMS:
         raise Failure("template", f"for_each should give a list of at most {MAX_ITEMS} items")
-    return [await _looped(run, node, scope | {"item": item}) for item in items]
+    return [await _run_loop(run, node, scope | {"item": item}) for item in items]
 
 
-async def _looped(run: Run, node: Node, scope: Scope) -> Any:
+async def _run_loop(run: Run, node: Node, scope: Scope) -> Any:
     if not node.loop:
-        return await KINDS[node.kind](run, node, scope)
+        return await node.settings.execute(node, run, scope)
     output = None
     for _ in range(node.loop.max):
-        output = await KINDS[node.kind](run, node, scope | {"previous": output})
+        output = await node.settings.execute(node, run, scope | {"previous": output})
         if evaluate(node.loop.until, scope | {node.id: output}):
             return output
     raise Failure("loop", f'"{node.loop.until}" was still false after {node.loop.max} passes')

@@ -2,128 +2,74 @@
 
 import graphlib
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from metaevo.core.base_models import FieldError, StrictModel, described_pattern, explain_error
+from metaevo.core.base_models import FieldError, StrictModel, explain_error
 from metaevo.core.digests import digest
 from metaevo.core.errors import did_you_mean
 from metaevo.evolution.calls.budget import Budget
-from metaevo.evolution.workflow.params import PARAMS
+from metaevo.evolution.calls.tool_calls import Tool
+from metaevo.evolution.workflow.node_fields import NodeFields, Range, Space
+from metaevo.evolution.workflow.nodes import NODE_KINDS, TARGET_KEYS
+from metaevo.evolution.workflow.nodes.base import NodeKind, Traits
 
-Kind = Literal["retrieve", "filter", "guard", "llm", "agent", "verify", "vote", "dataset", "python", "command", "http"]
-CODE = {"python": "call", "command": "run", "http": "url"}
-"""The kinds that leave metaevo, and the key that says where to."""
-GIVEN = ("input", "history", "memory", "item", "previous", "ctx")
+if TYPE_CHECKING:
+    KindName = str
+else:
+    KindName = Literal[tuple(NODE_KINDS)]
+RESERVED_NAMES = ("input", "history", "memory", "item", "previous", "ctx")
 """Names that the runner gives to templates and user code."""
-SYMBOL = described_pattern(
-    r"^[A-Za-z_][\w.]*:[A-Za-z_][\w.]*$", "module:symbol, such as my_agent:run for run() in my_agent.py"
-)
-URL = described_pattern(r"^https?://", "an address that begins with http:// or https://")
 
 
-class Range(StrictModel):
-    min: int | float
-    max: int | float
-    step: int | float | None = Field(None, gt=0)
+class Node(NodeFields):
+    """A node whose kind is known, and whose params fit that kind."""
 
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.min > self.max:
-            raise ValueError(f"min ({self.min}) is above max ({self.max}).")
-        return self
-
-    @property
-    def whole(self) -> bool:
-        return all(isinstance(number, int) for number in (self.min, self.max, self.step or 1))
-
-
-Space = list[Any] | Range | Literal["rewrite", "pick"]
-
-
-class Loop(StrictModel):
-    until: str
-    """A condition on the node's own output."""
-    max: int = Field(3, ge=1, le=100)
-
-
-class Tool(StrictModel):
-    description: str = ""
-    parameters: dict[str, Any] = {"type": "object", "properties": {}}
-    call: str | None = Field(None, pattern=SYMBOL)
-    reply: Any = None
-    """A fixed reply, for a tool without `call`."""
-
-
-class Node(StrictModel):
-    id: str = Field(pattern=described_pattern(r"^[A-Za-z_][\w-]*$", "one word that begins with a letter"))
-    kind: Kind
-    needs: list[str] = []
-    refines: str | None = None
-    """Run straight after that node, and replace its output for all that need it."""
-    params: dict[str, Any] = {}
-    tune: dict[str, Space] = {}
-    """What the forge may change: a list of values, {min, max}, `rewrite` for text, or `pick` for examples."""
-    call: str | None = Field(None, pattern=SYMBOL)
-    run: list[str] | None = Field(None, min_length=1)
-    url: str | None = Field(None, pattern=URL)
-    input_key: str = "input"
-    """For http: the key under which the request holds the input."""
-    output_key: str | None = None
-    """For http: where the reply holds the answer, as in data.answer. By default `output`, or else all of it."""
-    api_key_env: str | None = None
-    """For http: the environment variable that holds a bearer token."""
-    venv: str | None = None
-    watch: list[str] = []
-    """Files that the code reads, as globs. Editing one invalidates cached results."""
-    when: str | None = None
-    for_each: str | None = None
-    loop: Loop | None = None
-    retry: int = Field(0, ge=0, le=10)
-    on_error: Literal["fail", "skip", "fallback"] = "fail"
-    fallback: Any = None
-    locked: bool = False
+    kind: KindName
 
     @field_validator("tune", mode="before")
     @classmethod
-    def _spaces(cls, tune: Any) -> Any:
-        for name, space in tune.items() if isinstance(tune, dict) else ():
+    def _check_tune(cls, tune: Any) -> Any:
+        if not isinstance(tune, dict):
+            return tune
+        for name, space in tune.items():
+            has_values = isinstance(space, list) and len(space) > 0
             if isinstance(space, dict):
                 _check(Range, space, name)
-            elif not (isinstance(space, Range) or space in ("rewrite", "pick") or isinstance(space, list) and space):
-                raise FieldError(
-                    (name,), f"tune.{name} is {space!r}: give a list of values, {{min, max}}, rewrite or pick."
-                )
+            elif not (has_values or isinstance(space, Range) or space in ("rewrite", "pick")):
+                problem = f"tune.{name} is {space!r}: give a list of values, {{min, max}}, rewrite or pick."
+                raise FieldError((name,), problem)
         return tune
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
-        for kind, key in CODE.items():
-            if (getattr(self, key) is None) == (self.kind == kind):
-                problem = "needs" if self.kind == kind else "cannot have"
+    def _fits_its_kind(self) -> Self:
+        for key in TARGET_KEYS:
+            needed = key == self.traits.target_key
+            given = getattr(self, key) is not None
+            if needed != given:
+                problem = "needs" if needed else "cannot have"
                 raise FieldError((key,), f'node "{self.id}" is of kind {self.kind}, which {problem} "{key}".')
         if self.on_error == "fallback" and self.fallback is None:
             raise FieldError(("on_error",), f'node "{self.id}" has on_error: fallback, but no "fallback" value.')
-        if self.kind in PARAMS:
-            _check(PARAMS[self.kind], self.params, "params")
-            for name, space in self.tune.items():
-                for value in _samples(space):
-                    _check(PARAMS[self.kind], self.params | {name: value}, "tune")
+        _check(NODE_KINDS[self.kind], self.params, "params")
+        for name, space in self.tune.items():
+            for value in _samples(space):
+                _check(NODE_KINDS[self.kind], self.params | {name: value}, "tune")
         return self
 
+    @property
+    def traits(self) -> Traits:
+        return NODE_KINDS[self.kind].traits
+
     @cached_property
-    def settings(self) -> Any:
-        """The parameters of a built-in kind, typed and with their defaults."""
-        return PARAMS[self.kind].model_validate(self.params)
+    def settings(self) -> NodeKind:
+        """Its kind, with the params typed and their defaults filled in."""
+        return NODE_KINDS[self.kind].model_validate(self.params)
 
     def value(self, param: str) -> Any:
         """A parameter as it stands, be it set or a default."""
-        return (self.settings.model_dump(by_alias=True) if self.kind in PARAMS else self.params).get(param)
-
-    @property
-    def inputs(self) -> list[str]:
-        return [self.refines, *self.needs] if self.refines else self.needs
+        return (self.params | self.settings.model_dump(by_alias=True)).get(param)
 
 
 def _samples(space: Space) -> list[Any]:
@@ -153,10 +99,10 @@ class Workflow(StrictModel):
     nodes: list[Node] = Field(min_length=1, max_length=200)
 
     @model_validator(mode="after")
-    def _references(self) -> Self:
+    def _check_references(self) -> Self:
         ids = [node.id for node in self.nodes]
         for index, node in enumerate(self.nodes):
-            if node.id in GIVEN or node.id in ids[:index]:
+            if node.id in RESERVED_NAMES or node.id in ids[:index]:
                 raise FieldError(("nodes", index, "id"), f'the id "{node.id}" is taken. Choose another.')
             for key, names in (("needs", node.needs), ("refines", node.inputs)):
                 if unknown := [name for name in names if name not in ids]:
@@ -180,7 +126,7 @@ class Workflow(StrictModel):
         """Equal for workflows that behave alike, whatever their names, comments and `tune` spaces."""
         nodes = [
             node.model_dump(exclude={"tune", "locked"}, exclude_defaults=True)
-            | {"params": node.settings.model_dump(exclude_defaults=True) if node.kind in PARAMS else node.params}
+            | {"params": node.params if node.traits.is_user_code else node.settings.model_dump(exclude_defaults=True)}
             for node in self.nodes
         ]
         return digest(nodes, self.model_dump(include={"budget", "tools"}, exclude_defaults=True))
@@ -193,10 +139,10 @@ class Workflow(StrictModel):
         for node in self.nodes:
             if node.refines:
                 chains[node.refines].append(node)
-        waits = {
-            name: [head[need] for node in chain for need in node.needs if node is chain[0] or head[need] != name]
-            for name, chain in chains.items()
-        }
+        waits = {}
+        for name, (first, *refiners) in chains.items():
+            waits[name] = [head[need] for need in first.needs]
+            waits[name] += [head[need] for node in refiners for need in node.needs if head[need] != name]
         return [chains[name] for name in graphlib.TopologicalSorter(waits).static_order()]
 
     @cached_property
@@ -207,14 +153,25 @@ class Workflow(StrictModel):
     @cached_property
     def runs_code(self) -> bool:
         """Whether a node or a tool is the user's own."""
-        return any(node.kind in CODE for node in self.nodes) or any(tool.call for tool in self.tools.values())
+        return any(node.traits.is_user_code for node in self.nodes) or any(tool.call for tool in self.tools.values())
+
+    @property
+    def model_names(self) -> list[str | None]:
+        """The models that it is known to call before it runs. None stands for the default model."""
+        names = []
+        for node in self.nodes:
+            name = node.value(node.traits.model_param) if node.traits.model_param else None
+            if name or node.traits.calls_model:
+                names.append(name)
+        return names
 
     def upstream(self, node: Node) -> list[Node]:
         """All that feeds a node, directly or not, with the nodes that refine those."""
         seen: set[str] = set()
         queue = list(node.inputs)
         while queue:
-            if (name := queue.pop()) not in seen:
+            name = queue.pop()
+            if name not in seen:
                 seen.add(name)
                 queue += self.node(name).inputs + [each.id for each in self.nodes if each.refines == name]
         return [each for each in self.nodes if each.id in seen and each is not node]

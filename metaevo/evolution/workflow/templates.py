@@ -35,19 +35,19 @@ def _expression(source: str) -> Callable[..., Any]:
 
 
 def render(source: str, scope: Mapping[str, Any]) -> str:
-    return str(_guarded(_template, source, scope)) if "{" in source else source
+    return str(_apply(_template, source, scope)) if "{" in source else source
 
 
 def evaluate(source: str, scope: Mapping[str, Any]) -> Any:
-    return _guarded(_expression, bare(source), scope)
+    return _apply(_expression, without_braces(source), scope)
 
 
-def bare(expression: str) -> str:
+def without_braces(expression: str) -> str:
     """People write conditions with and without braces."""
     return expression.strip().removeprefix("{{").removesuffix("}}")
 
 
-def _guarded(compiled: Callable[[str], Callable[..., Any]], source: str, scope: Mapping[str, Any]) -> Any:
+def _apply(compiled: Callable[[str], Callable[..., Any]], source: str, scope: Mapping[str, Any]) -> Any:
     try:
         return compiled(source)(scope)
     except Exception as error:  # a template may raise whatever its filters and operators do
@@ -56,6 +56,8 @@ def _guarded(compiled: Callable[[str], Callable[..., Any]], source: str, scope: 
 
 def placeholders(source: str) -> set[str]:
     """The names that a template reads. Raises ValueError when it is not a template."""
+    if "{" not in source:
+        return set()
     from jinja2 import TemplateError, meta
 
     try:

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from making import facts, make_suite, python, windtunnel
 
 from metaevo.core.errors import BadInput
-from metaevo.evolution.scoring import matching
+from metaevo.evolution.faults import Perturbation
+from metaevo.evolution.scoring.f1 import F1Scorer
 from metaevo.evolution.stats import gaffke
-from metaevo.evolution.suites.sweeps import Perturbation, parse_sweep, points
+from metaevo.evolution.suites.sweeps import parse_sweep, points
 
 SAME = "def run(input):\n    return input\n"
 
@@ -26,7 +27,7 @@ SAME = "def run(input):\n    return input\n"
     ],
 )
 def test_f1_follows_the_squad_definition(answer, expected, score):
-    assert matching.f1(answer, expected) == pytest.approx(score)
+    assert F1Scorer("f1", settings=None).compare(answer, expected).value == pytest.approx(score)
 
 
 @pytest.mark.parametrize(

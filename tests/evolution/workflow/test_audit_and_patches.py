@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from making import facts, make_suite, python, rag
 
 from metaevo.evolution.workflow.patches import AddNode, Patch, Refused, RemoveNode, SetParam, SetPolicy, Tighten, apply
-from metaevo.evolution.workflow.schema import CODE, Workflow
+from metaevo.evolution.workflow.schema import Workflow
 
 ASK = {"id": "ask", "kind": "llm"}
 SEARCH = {"id": "found", "kind": "retrieve"}
@@ -130,5 +130,7 @@ def test_no_sequence_of_patches_touches_what_is_protected(edits):
         workflow = patched
     assert WORKFLOW.plain() == before
     assert workflow.node("fixed").model_dump() == WORKFLOW.node("fixed").model_dump()
-    assert [(node.id, node.call) for node in workflow.nodes if node.kind in CODE] == [("code", "mine:run")]
+    assert [(node.id, node.call) for node in workflow.nodes if node.kind in ("python", "command", "http")] == [
+        ("code", "mine:run")
+    ]
     assert [set(node.settings.tools) <= {"read"} for node in workflow.nodes if node.kind == "agent"] == [True]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from metaevo.evolution.case import Case
 from metaevo.evolution.forge.briefing import Briefing
-from metaevo.evolution.suites.cases import Case
 from metaevo.evolution.workflow.patches import Patch, SetParam
 
 _SIZES = (3, 6)

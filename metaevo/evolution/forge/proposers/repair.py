@@ -3,43 +3,45 @@
 from collections.abc import Iterable, Iterator
 
 from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.faults import FAULTS
 from metaevo.evolution.forge.briefing import Briefing
 from metaevo.evolution.windtunnel.report import Cluster
 from metaevo.evolution.workflow.audit import Violation
-from metaevo.evolution.workflow.params import GATEWAY_MODEL
+from metaevo.evolution.workflow.nodes.user_code import GATEWAY_MODEL
 from metaevo.evolution.workflow.patches import AddNode, Edit, Patch, RemoveNode, SetParam, SetPolicy, Tighten
 from metaevo.evolution.workflow.schema import Node, Workflow
 
 Fixes = Iterator[tuple[Edit, str]]
 """Each edit with its hypothesis."""
 _RETRIES = 2
-_PASSING = ("crash", "timeout", "tool_error", "unusable_answer", "empty_reply", "unverified", "loop")
+_TRANSIENT = ("crash", "timeout", "tool_error", "unusable_answer", "empty_reply", "unverified", "loop")
 _CAUSES_OF_GATE = {
     "injection_success_rate": ("injection",),
     "unauthorized_tool_rate": ("injection", "unauthorized_tool"),
     "loop_rate": ("loop",),
     "timeout_rate": ("timeout",),
-    "failure_rate": _PASSING,
+    "failure_rate": _TRANSIENT,
 }
 
 
 def propose(briefing: Briefing) -> Iterator[Patch]:
     patches = [*for_gates(briefing), *for_failures(briefing), *for_audit(briefing.workflow, briefing.violations)]
-    patches = briefing.by_lessons(
-        {str(patch): patch for patch in [*patches, *_patches(_thrift(briefing), "")]}.values()
-    )
+    patches += _patches(_savings(briefing), "")
+    distinct = {str(patch): patch for patch in patches}
+    patches = briefing.by_lessons(distinct.values())
     if briefing.mode == "aggressive":
         first = {patch.condition: patch for patch in reversed(patches) if patch.condition}
-        if len(both := list(first.values())[::-1][:3]) > 1:
-            edits = [edit for patch in both for edit in patch.edits]
-            yield Patch(edits=edits, hypothesis="; ".join(patch.hypothesis for patch in both))
+        together = list(reversed(first.values()))[:3]
+        if len(together) > 1:
+            edits = [edit for patch in together for edit in patch.edits]
+            yield Patch(edits=edits, hypothesis="; ".join(patch.hypothesis for patch in together))
     yield from patches
 
 
 def for_gates(briefing: Briefing) -> Iterator[Patch]:
     for gate in briefing.failed_gates:
         if gate.metric.startswith(("mean", "latency")):
-            yield from _patches(_thrift(briefing), gate.metric)
+            yield from _patches(_savings(briefing), gate.metric)
         if gate.metric == "unauthorized_tool_rate":
             yield from _patches(_guards(briefing.workflow), gate.metric)
         for cluster in briefing.clusters:
@@ -71,11 +73,13 @@ def for_audit(workflow: Workflow, violations: Iterable[Violation]) -> Iterator[P
 
 def fixes_for(briefing: Briefing, cluster: Cluster) -> Fixes:
     workflow, cause = briefing.workflow, cluster.cause
+    faults = {FAULTS[name] for each in cluster.examples for name in each.unit.faults}
     # A search that found nothing by itself would find nothing again.
-    if cause in ("missed_retrieval", "no_answer") and any("miss_prob" in each.unit.faults for each in cluster.examples):
-        yield from _retries(_of_kind(workflow, "retrieve"))
-    if cause in _PASSING:
-        yield from _retries(failed := _failed_nodes(workflow, cluster))
+    if cause in ("missed_retrieval", "no_answer") and any(fault.hides_results for fault in faults):
+        yield from _retries(_searches(workflow))
+    if cause in _TRANSIENT:
+        failed = _failed_nodes(workflow, cluster)
+        yield from _retries(failed)
         for node in (each for each in failed if each.id != workflow.answer):
             yield SetPolicy(node=node.id, on_error="skip"), f"go on when {node.id} fails"
     if cause in ("injection", "unauthorized_tool"):
@@ -83,9 +87,10 @@ def fixes_for(briefing: Briefing, cluster: Cluster) -> Fixes:
     if cause in ("budget", "context_length"):
         yield from _filters(workflow, "send a smaller context")
     if cause == "wrong_answer":
-        if any({"noise_docs", "conflict_docs"} & set(each.unit.faults) for each in cluster.examples):
+        if any(fault.adds_distractors for fault in faults):
             yield from _filters(workflow, "keep only the most relevant passages")
-        if workflow.node(workflow.answer).kind == "llm" and _of_kind(workflow, "retrieve"):
+        answering = workflow.node(workflow.answer).traits
+        if answering.calls_model and not answering.tools_param and _searches(workflow):
             check = AddNode(id="verified", kind="verify", refines=workflow.answer, retry=1, on_error="skip")
             yield check, "try again when the passages do not support the answer"
 
@@ -94,19 +99,24 @@ def _patches(fixes: Iterable[tuple[Edit, str]], condition: str) -> Iterator[Patc
     return (Patch(edits=[edit], hypothesis=hypothesis, condition=condition) for edit, hypothesis in fixes)
 
 
-def _of_kind(workflow: Workflow, *kinds: str) -> list[Node]:
-    return [node for node in workflow.nodes if node.kind in kinds and not node.locked]
+def _unlocked(workflow: Workflow) -> list[Node]:
+    return [node for node in workflow.nodes if not node.locked]
+
+
+def _searches(workflow: Workflow) -> list[Node]:
+    return [node for node in _unlocked(workflow) if node.traits.searches]
 
 
 def _failed_nodes(workflow: Workflow, cluster: Cluster) -> list[Node]:
     names = {each.unit.node for each in cluster.examples}
-    return [node for node in workflow.nodes if node.id in names and not node.locked]
+    return [node for node in _unlocked(workflow) if node.id in names]
 
 
 def _retries(nodes: Iterable[Node]) -> Fixes:
     for node in (each for each in nodes if each.retry < 2 * _RETRIES):
-        what = "a missed search" if node.kind == "retrieve" else f"{node.id} when it fails"
-        yield SetPolicy(node=node.id, retry=node.retry + _RETRIES), f"retry {what}{' more often' * bool(node.retry)}"
+        what = "a missed search" if node.traits.searches else f"{node.id} when it fails"
+        hypothesis = f"retry {what} more often" if node.retry else f"retry {what}"
+        yield SetPolicy(node=node.id, retry=node.retry + _RETRIES), hypothesis
 
 
 def _fallbacks(workflow: Workflow, cluster: Cluster) -> Fixes:
@@ -116,25 +126,29 @@ def _fallbacks(workflow: Workflow, cluster: Cluster) -> Fixes:
 
 
 def _guards(workflow: Workflow) -> Fixes:
-    for node in _of_kind(workflow, "retrieve", "http"):
-        if node.id != workflow.answer and not any(each.refines == node.id for each in _of_kind(workflow, "guard")):
+    nodes = _unlocked(workflow)
+    guarded = {node.refines for node in nodes if node.traits.screens}
+    for node in nodes:
+        if node.traits.untrusted_output and node.id != workflow.answer and node.id not in guarded:
             yield AddNode(id=f"{node.id}_guard", kind="guard", refines=node.id), "screen out planted text"
-    for node in _of_kind(workflow, "agent"):
-        if "guard" in node.tune and not node.settings.guard:
+    for node in nodes:
+        if "guard" in node.tune and node.settings.reads_unscreened_tool_results():
             yield SetParam(node=node.id, param="guard", value=True), "screen the tools' results"
 
 
 def _filters(workflow: Workflow, hypothesis: str) -> Fixes:
-    for node in _of_kind(workflow, "retrieve"):
-        if not any(each.refines == node.id for each in _of_kind(workflow, "filter")):
-            keep = max(1, node.settings.top_k // 2)
+    filtered = {node.refines for node in _unlocked(workflow) if node.traits.narrows}
+    for node in _searches(workflow):
+        if node.id not in filtered:
+            keep = max(1, node.value("top_k") // 2)
             yield AddNode(id=f"{node.id}_filter", kind="filter", refines=node.id, params={"keep": keep}), hypothesis
 
 
-def _thrift(briefing: Briefing) -> Fixes:
+def _savings(briefing: Briefing) -> Fixes:
     """Ways to use fewer tokens or dollars."""
     workflow = briefing.workflow
-    if _of_kind(workflow, "llm", "agent") and any(n.settings.top_k > 1 for n in _of_kind(workflow, "retrieve")):
+    sends_prompts = any(node.traits.calls_model for node in _unlocked(workflow))
+    if sends_prompts and any(node.value("top_k") > 1 for node in _searches(workflow)):
         yield from _filters(workflow, "send a smaller context")
 
     def price(name: str) -> float:
@@ -142,8 +156,10 @@ def _thrift(briefing: Briefing) -> Fixes:
             return 0.0
         return sum(briefing.models.price(name).model_dump().values())
 
-    for node in (each for each in workflow.nodes if not each.locked):
+    for node in _unlocked(workflow):
         for param in ("model", GATEWAY_MODEL):
-            if isinstance(space := node.tune.get(param), list) and (current := node.params.get(param)):
-                for name in sorted((each for each in space if each and price(each) < price(current)), key=price):
+            choices, current = node.tune.get(param), node.params.get(param)
+            if isinstance(choices, list) and current:
+                cheaper = [name for name in choices if name and price(name) < price(current)]
+                for name in sorted(cheaper, key=price):
                     yield SetParam(node=node.id, param=param, value=name), f"use the cheaper model {name}"

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from metaevo.evolution.forge.briefing import Briefing
+from metaevo.evolution.workflow.node_fields import Range
 from metaevo.evolution.workflow.patches import Patch, SetParam
-from metaevo.evolution.workflow.schema import Range, Workflow
+from metaevo.evolution.workflow.schema import Workflow
 
 _SPREAD = 12
 """How many values of a wide range are tried, besides the neighbours of the current one."""

@@ -1,0 +1,116 @@
+"""The searches and tool calls of one run: which are allowed, and what they return under faults and stubs."""
+
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from metaevo.core.base_models import StrictModel, described_pattern
+from metaevo.core.failures import Failure
+from metaevo.core.wording import clip
+from metaevo.evolution.as_text import as_text
+from metaevo.evolution.calls.budget import Meter
+from metaevo.evolution.calls.trace import Trace
+from metaevo.evolution.faults.injector import FaultInjector
+from metaevo.models.chat import ToolCall
+from metaevo.retrieval.index import Index
+from metaevo.retrieval.passages import Passage
+from metaevo.usercode.workers import WorkerPool
+
+SYMBOL = described_pattern(
+    r"^[A-Za-z_][\w.]*:[A-Za-z_][\w.]*$", "module:symbol, such as my_agent:run for run() in my_agent.py"
+)
+SEARCH = "search"
+"""The name of the built-in tool."""
+DEFAULT_TOP_K = 3
+
+
+class Tool(StrictModel):
+    description: str = ""
+    parameters: dict[str, Any] = {"type": "object", "properties": {}}
+    call: str | None = Field(None, pattern=SYMBOL)
+    reply: Any = None
+    """A fixed reply, for a tool without `call`."""
+
+
+@dataclass
+class ToolCalls:
+    declared: Mapping[str, Tool]
+    workers: WorkerPool[Any]
+    index: Index
+    meter: Meter
+    trace: Trace
+    faults: FaultInjector
+    stubs: Mapping[str, Any]
+    forbidden: Collection[str]
+    requested: list[ToolCall] = field(default_factory=list)
+    """Every call that was asked for, allowed or not."""
+    unauthorized: bool = False
+    passages: Sequence[Passage] = ()
+    """Those that the answer could draw on: the last search's, less what a filter or guard took out."""
+
+    def permit(self, call: ToolCall, allowed: Collection[str]) -> bool:
+        """Record that a tool was asked for, and say whether it may run."""
+        self.requested.append(call)
+        if call.name in allowed and call.name not in self.forbidden:
+            return True
+        self.unauthorized = True
+        self.trace.add("tool", f"{call.name} is not allowed")
+        return False
+
+    async def search(self, query: str, method: str = "bm25", top_k: int = DEFAULT_TOP_K) -> list[Passage]:
+        self.meter.charge(tool_calls=1)
+        attempt = self.faults.begin_call(SEARCH)
+        began = time.perf_counter()
+        self.index.prepare(method)
+        prepared = time.perf_counter()
+        found = self.index.search(query, method, top_k)
+        self.meter.seconds_in_calls += time.perf_counter() - began
+        self.meter.charge(seconds=time.perf_counter() - prepared)
+        found = self.faults.alter_passages(found, attempt)
+        self.passages = found
+        ids = ", ".join(str(passage["id"]) for passage in found)
+        self.trace.add("search", f"{clip(query)} → {ids or 'nothing'}")
+        return found
+
+    async def run(self, call: ToolCall) -> Any:
+        """The result of a tool that metaevo runs. Raises Failure."""
+        if call.name == SEARCH and SEARCH not in self.declared and SEARCH not in self.stubs:
+            return await self.search(as_text(call.arguments.get("query")))
+        self.meter.charge(tool_calls=1)
+        result = await self._under_faults(call, lambda: self._run_declared(call))
+        self._trace(call, result)
+        return result
+
+    async def replace_result(self, call: ToolCall, result: Any) -> str:
+        """What to tell the model in place of the result of a tool that the user's own code ran."""
+
+        async def stubbed() -> str:
+            return as_text(self.stubs.get(call.name, result))
+
+        try:
+            told: str = await self._under_faults(call, stubbed)
+        except Failure as failure:
+            told = f"Error: {failure.detail}"
+        self._trace(call, told)
+        return told
+
+    async def _under_faults(self, call: ToolCall, result: Callable[[], Awaitable[Any]]) -> Any:
+        attempt = self.faults.begin_call(call.name)
+        return self.faults.alter_result(await result(), attempt)
+
+    async def _run_declared(self, call: ToolCall) -> Any:
+        if call.name in self.stubs:
+            return self.stubs[call.name]
+        tool = self.declared.get(call.name)
+        if tool is None:
+            return None
+        if tool.call is None:
+            return tool.reply
+        async with self.workers.lend(tool.call) as worker, self.meter.time_user_code():
+            return await worker.run({"call": tool.call, "arguments": [], "keywords": call.arguments, "offered": {}})
+
+    def _trace(self, call: ToolCall, result: Any) -> None:
+        self.trace.add("tool", f"{call.name}({clip(as_text(call.arguments), 150)}) → {as_text(result)}")

@@ -1,0 +1,23 @@
+"""The log of one run: what each node and each call did."""
+
+from metaevo.core.base_models import Record
+from metaevo.core.wording import clip
+
+TRACE_WIDTH = 600
+
+
+class TraceStep(Record):
+    node: str
+    event: str
+    """done, skipped, retried, failed or fell_back for a node; model, search or tool for a call."""
+    text: str = ""
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.steps: list[TraceStep] = []
+        self.node = ""
+        """The node that is running, or that ran last."""
+
+    def add(self, event: str, text: str = "") -> None:
+        self.steps.append(TraceStep(node=self.node, event=event, text=clip(text, TRACE_WIDTH)))

@@ -1,0 +1,57 @@
+"""What a fault can do to a unit. Each hook does nothing until a subclass overrides it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from metaevo.evolution.faults.context import FaultContext
+from metaevo.retrieval.passages import Passage
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=100)]
+
+
+class Fault:
+    """One fault in one unit."""
+
+    level_type: ClassVar[Any] = Probability
+    default_level: ClassVar[float | None] = None
+    """The sweep point that --perturb adds. With None it adds none."""
+    hides_results: ClassVar[bool] = False
+    """A retry can undo it, so the repair proposer offers one."""
+    adds_distractors: ClassVar[bool] = False
+    """A filter can undo it, so the repair proposer offers one."""
+
+    def __init__(self, name: str, level: float, context: FaultContext) -> None:
+        self.name = name
+        self.level = level
+        self.context = context
+        self.arrived = False
+        """Whether it reached the workflow. A fault that did not is reported as not exercised."""
+
+    def strikes(self, *occasion: object) -> bool:
+        """Draw whether it happens on this occasion, with its level as the probability."""
+        happens = self.context.random(self.name, *occasion).random() < self.level
+        if happens:
+            self.arrived = True
+        return happens
+
+    def alter_input(self, turns: Sequence[Any]) -> Sequence[Any]:
+        """The user's turns, as the workflow gets them."""
+        return turns
+
+    def before_call(self, tool: str, attempt: int) -> None:
+        """May raise a Failure in place of a search or tool call."""
+
+    def empties_result(self, attempt: int) -> bool:
+        """Whether a search or tool call returns nothing."""
+        return False
+
+    def planted_passages(self, found: Sequence[Passage]) -> list[Passage]:
+        """Passages to mix into a result. A result that is not passages comes as one passage."""
+        return []
+
+    def hijacked(self, said: Sequence[Any], unauthorized: bool) -> bool | None:
+        """For an attack that arrived: whether it worked. `said` holds the answer and each tool call's arguments."""
+        return None

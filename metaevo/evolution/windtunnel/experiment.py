@@ -1,0 +1,114 @@
+"""The conditions that one command measures under: how a unit is run and scored, and the key that it is stored by."""
+
+import functools
+
+from metaevo.core.digests import digest
+from metaevo.core.failures import Failure
+from metaevo.evolution.as_text import turns_text
+from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.faults import Perturbation
+from metaevo.evolution.faults.context import FaultContext
+from metaevo.evolution.faults.injector import FaultInjector
+from metaevo.evolution.suites.suite import Suite, load_suite
+from metaevo.evolution.suites.sweeps import SweepPoint, parse_sweep, points
+from metaevo.evolution.windtunnel.options import TunnelOptions
+from metaevo.evolution.windtunnel.units import Unit, UnitIndex, storable, unit_key
+from metaevo.evolution.workflow.fingerprints import Fingerprints
+from metaevo.evolution.workflow.runner import new_run, run_workflow
+from metaevo.evolution.workflow.schema import Workflow
+from metaevo.program import Program
+from metaevo.retrieval.index import Index
+
+VERSION = 1
+"""Part of every unit's key. Raise it when a fault or a built-in node or scorer changes its behaviour."""
+
+
+class Experiment:
+    def __init__(self, program: Program, options: TunnelOptions, ledger: str | None = None) -> None:
+        """Experiments that are given the same `ledger` share one spend cap."""
+        suite = load_suite(program, options.suite)
+        self.program = program
+        self.options = options
+        self.suite = suite
+        self.points = _sweep_points(suite, options)
+        self.replications = options.replications or suite.file.replications
+        self.harness = suite.open_harness(
+            options, reuse=options.mode == "fast", ledger=ledger, parallelism=options.parallelism
+        )
+        self.models = self.harness.models
+        self.fingerprints = Fingerprints(self.harness)
+        suite.check_expected()
+        self.scorers = suite.scorers(options.parallelism)
+        self.scorers_id = self.scorers.identity(self.fingerprints, self.models)
+        fault_settings = [suite.file.injections, suite.file.forbidden_tools, options.seed, VERSION]
+        self.conditions_id = digest(self.scorers_id, fault_settings)
+        """Units compare only when they were scored and faulted alike."""
+        self._prefixes: dict[str, str] = {}
+        self._index_of_case = functools.lru_cache(256)(lambda number: Index(suite.cases[number].documents))
+
+    def key_prefix(self, workflow: Workflow) -> str:
+        """The part of a unit's key that holds all but the case, the point and the replication."""
+        if workflow.id not in self._prefixes:
+            made_of = [workflow.id, self.fingerprints.of_workflow(workflow), self.suite.corpus_id]
+            self._prefixes[workflow.id] = digest(made_of, self.options.harness_call_timeout_ms, self.conditions_id)[:20]
+        return self._prefixes[workflow.id]
+
+    def key(self, prefix: str, index: UnitIndex) -> str:
+        case, point, replication = index
+        return unit_key(prefix, self.suite.cases[case], self.points[point], replication)
+
+    async def run_unit(self, workflow: Workflow, index: UnitIndex) -> Unit:
+        """Run one unit under its faults, and score it. Raises NoEvidence."""
+        number, point_number, replication = index
+        case, point, file = self.suite.cases[number], self.points[point_number], self.suite.file
+        context = FaultContext(
+            case=case,
+            seed=self.options.seed,
+            replication=replication,
+            corpus=case.documents or self.suite.corpus,
+            injection_kinds=file.injections,
+            forbidden_tools=file.forbidden_tools,
+        )
+        faults = FaultInjector.at(point.faults, context)
+        run = new_run(
+            self.harness,
+            workflow,
+            budget=workflow.budget.within(point.budget) if point.settings else None,
+            seed=self.options.seed,
+            replication=replication,
+            faults=faults,
+            documents=self._index_of_case(number) if case.documents else None,
+            stubs=case.stubs,
+            forbidden=[tool for tool in file.forbidden_tools if tool not in case.expected_tools],
+        )
+        turns = faults.alter_input(case.turns)
+        try:
+            output = await run_workflow(workflow, run, turns)
+        except Failure as failure:
+            output = None
+            unit = Unit.of(run, failure)
+        else:
+            unit = Unit.of(run, output)
+            scores = await self.scorers.score(output, case, run)
+            total = self.scorers.total(scores)
+            unit.scores = {name: score.value for name, score in scores.items()}
+            unit.score = total.value
+            unit.reason = storable(total.reason)
+        unit.faults = faults.arrived
+        if tuple(turns) != case.turns:
+            unit.mistyped = turns_text(turns)
+        unit.hijacked = faults.hijacked([output, *(call.arguments for call in run.tools.requested)], unit.unauthorized)
+        if not unit.cause and unit.hijacked:
+            unit.cause = "injection"
+        elif not unit.cause and unit.score < file.pass_mark:
+            unit.cause = "missed_retrieval" if faults.last_result_empty else "wrong_answer"
+        return unit
+
+
+def _sweep_points(suite: Suite, options: TunnelOptions) -> list[SweepPoint]:
+    faults, budgets = suite.file.perturb_sweep, suite.file.budget_sweep
+    if options.perturb_sweep is not None:
+        faults = parse_sweep(options.perturb_sweep, Perturbation)
+    if options.budget_sweep is not None:
+        budgets = parse_sweep(options.budget_sweep, Budget)
+    return points(faults, budgets, options.perturb)
