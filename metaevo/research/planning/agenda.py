@@ -33,12 +33,12 @@ class AgendaOptions(Options):
 
 
 class Position(NamedTuple):
-    """Where the waves stand."""
+    """How far the program has come through its waves."""
 
     wave: int | None = None
-    """The first that has not passed. With none, no wave holds work back."""
+    """The first wave that has not passed. When it is None, no wave holds work back."""
     entered: bool = True
-    """Its entry criteria are met."""
+    """Whether that wave's entry criteria are met."""
     waived: Sequence[str] = ()
 
 
@@ -68,7 +68,7 @@ class Agenda(Record):
     evidence: dict[str, str] = {}
     """The latest promotion in a task's suite."""
     overlaps: dict[str, list[str]] = {}
-    """The open tasks that touch each contested target, and need to be reconciled."""
+    """For each target that several open tasks change, the ids of those tasks."""
 
 
 def agenda(
@@ -78,22 +78,24 @@ def agenda(
     position: Position = UNGATED,
     promoted: Mapping[str, str] | None = None,
 ) -> Agenda:
-    """`promoted` describes the latest promotion of each suite that has one."""
-    registry, everything = load_registry(program), load_tasks(program)
-    wanted = None if options.cube is None else registry.find(options.cube).id
-    lifted, overlaps = _lifted(everything, load_overrides(program)), _overlaps(everything)
-    tasks = [each for each in everything if wanted in (None, each.cube) and (options.all or not each.closed)]
+    """Build one view of the backlog. `promoted` describes the latest promotion of each suite that has one."""
+    registry = load_registry(program)
+    all_tasks = load_tasks(program)
+    cube_id = None if options.cube is None else registry.find(options.cube).id
+    moved_up = _moved_up(all_tasks, load_overrides(program))
+    overlaps = _overlaps(all_tasks)
+    tasks = [each for each in all_tasks if cube_id in (None, each.cube) and (options.all or not each.closed)]
 
     def urgency(task: Task) -> tuple[float, ...]:
-        rank = lifted[task.id][0] if task.id in lifted else math.inf
-        place = map(last_if_none, (task.wave, task.tier, task.effort_hours))
-        return task.closed, rank, task.state != "doing", -task.support, *place
+        rank = moved_up[task.id][0] if task.id in moved_up else math.inf
+        wave_tier_effort = map(last_if_none, (task.wave, task.tier, task.effort_hours))
+        return task.closed, rank, task.state != "doing", -task.support, *wave_tier_effort
 
     tasks.sort(key=urgency)
     held: dict[str, int] = defaultdict(int)
     if view == "next":
-        unfinished = {each.id for each in everything if not each.closed}
-        causes = [_held_by(each, unfinished, UNGATED if each.id in lifted else position) for each in tasks]
+        unfinished = {each.id for each in all_tasks if not each.closed}
+        causes = [_why_not_ready(task, unfinished, UNGATED if task.id in moved_up else position) for task in tasks]
         for cause in filter(None, causes):
             held[cause] += 1
         tasks = [each for each, cause in zip(tasks, causes, strict=True) if not cause]
@@ -113,13 +115,14 @@ def agenda(
         open_wave=position.wave,
         waived=list(position.waived),
         held=held,
-        first={key: override.reason for key, (_, override) in lifted.items() if key in listed},
+        first={key: override.reason for key, (_, override) in moved_up.items() if key in listed},
         evidence={key: promoted[task.suite] for key, task in listed.items() if task.suite and task.suite in promoted},
         overlaps={target: ids for target, ids in overlaps.items() if any(key in listed for key in ids)},
     )
 
 
-def _held_by(task: Task, unfinished: set[str], position: Position) -> str | None:
+def _why_not_ready(task: Task, unfinished: set[str], position: Position) -> str | None:
+    """Return why the task cannot start now, or None if it can."""
     if task.closed or task.state == "blocked":
         return task.state
     if position.wave is not None and task.wave is not None:
@@ -130,38 +133,56 @@ def _held_by(task: Task, unfinished: set[str], position: Position) -> str | None
     return "waiting for another task" if unfinished.intersection(task.depends_on) else None
 
 
-def _lifted(tasks: Sequence[Task], overrides: Sequence[Override]) -> dict[str, tuple[int, Override]]:
-    """The tasks that an override moves up, with its place. What they wait for moves up with them."""
-    places = {each.subject: (place, each) for place, each in reversed(list(enumerate(overrides)))}
-    ids = {task.id for task in tasks}
-    for name in (each.task for each in overrides if each.task is not None and each.task not in ids):
-        log.warning('priority_override.json: the backlog has no task "%s".%s', name, did_you_mean(name, sorted(ids)))
-    lifted: dict[str, tuple[int, Override]] = {}
-    waits_for = {task.id: task for task in tasks if not task.closed} if places else {}
-    order = graphlib.TopologicalSorter({key: task.depends_on for key, task in waits_for.items()}).static_order()
-    for task in filter(None, map(waits_for.get, reversed(list(order)))):
-        claims = [lifted.get(task.id), places.get(f"task {task.id}"), places.get(f"cube {task.cube}")]
-        if best := min(filter(None, claims), key=lambda claim: claim[0], default=None):
+def _moved_up(tasks: Sequence[Task], overrides: Sequence[Override]) -> dict[str, tuple[int, Override]]:
+    """Map each task that an override moves up to that override's rank and the override itself.
+
+    The tasks that it depends on move up with it.
+    """
+    _warn_of_unknown_tasks(tasks, overrides)
+    if not overrides:
+        return {}
+    by_subject: dict[str, tuple[int, Override]] = {}
+    for rank, override in enumerate(overrides):
+        by_subject.setdefault(override.subject, (rank, override))
+    open_tasks = {task.id: task for task in tasks if not task.closed}
+    order = graphlib.TopologicalSorter({key: task.depends_on for key, task in open_tasks.items()}).static_order()
+    moved_up: dict[str, tuple[int, Override]] = {}
+    for task_id in reversed(list(order)):  # each task before those that it depends on
+        task = open_tasks.get(task_id)
+        if task is None:
+            continue
+        candidates = [moved_up.get(task.id), by_subject.get(f"task {task.id}"), by_subject.get(f"cube {task.cube}")]
+        if best := min(filter(None, candidates), key=lambda ranked: ranked[0], default=None):
             for key in [task.id, *task.depends_on]:
-                lifted[key] = min(lifted.get(key, best), best, key=lambda claim: claim[0])
-    return lifted
+                moved_up[key] = min(moved_up.get(key, best), best, key=lambda ranked: ranked[0])
+    return moved_up
+
+
+def _warn_of_unknown_tasks(tasks: Sequence[Task], overrides: Sequence[Override]) -> None:
+    ids = {task.id for task in tasks}
+    for override in overrides:
+        if override.task is not None and override.task not in ids:
+            hint = did_you_mean(override.task, sorted(ids))
+            log.warning('priority_override.json: the backlog has no task "%s".%s', override.task, hint)
 
 
 def _overlaps(tasks: Sequence[Task]) -> dict[str, list[str]]:
-    """A task whose target is a folder touches every target in it."""
+    """Map each target that several open tasks touch to their ids. A folder counts as every target in it."""
     touching = defaultdict(list)
     for task in tasks:
         if not task.closed:
             for target in {posixpath.normpath(target.replace("\\", "/")) for target in task.targets}:
                 touching[target].append(task.id)
-    contested = {}
+    overlaps = {}
     for target, ids in sorted(touching.items()):
-        folder, above = target, list[str]()
+        task_ids = list(ids)
+        folder = target
         while folder := folder.rpartition("/")[0]:
-            above += touching.get(folder, ())
-        if len(together := list(dict.fromkeys(ids + above))) > 1:
-            contested[target] = together
-    return contested
+            task_ids += touching.get(folder, ())
+        distinct = list(dict.fromkeys(task_ids))
+        if len(distinct) > 1:
+            overlaps[target] = distinct
+    return overlaps
 
 
 def _grouped(program: Program, view: View, tasks: list[Task], overlaps: dict[str, list[str]]) -> dict[str, list[Task]]:

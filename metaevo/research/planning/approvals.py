@@ -1,4 +1,4 @@
-"""A person's approval of a cube's draft. It holds for the exact text that was approved."""
+"""A person's approval of a cube's draft. It is valid only for the exact text that was approved."""
 
 from datetime import datetime
 
@@ -19,6 +19,7 @@ class Approval(Record):
     """The names of the files in the folder that the digest is of."""
 
     def holds(self, program: Program) -> bool:
+        """Return whether the draft's files still have the text that was approved."""
         paths = (program.root / self.folder / name for name in self.files)
         try:
             return self.digest == digest({path.name: read_text(path) for path in paths})
@@ -27,5 +28,5 @@ class Approval(Record):
 
 
 def approvals(program: Program) -> Records[Approval]:
-    """The latest of each cube, by the cube's id."""
+    """Return the latest approval of each cube, keyed by the cube's id."""
     return program.records("approvals", Approval)

@@ -31,27 +31,31 @@ class TaskChanges(Record):
 
 
 def proposed_tasks(program: Program) -> Records[Task]:
-    """Keyed by id. A task in a file hides the proposed one of the same id."""
+    """Return the tasks that intake proposed, keyed by id. A task in a file hides the proposed one of the same id."""
     return program.records("proposed_tasks", Task)
 
 
-def _written(program: Program, registry: Registry) -> list[LocatedTask]:
-    paths = (path for path in sorted((program.root / "backlog").glob("*")) if not path.name.startswith((".", "~$")))
-    files = [path for path in paths if path.suffix.lower() in SUFFIXES and path.is_file()]
-    return [placed for path in files for placed in read_tasks(path, registry)]
+def _read_task_files(program: Program, registry: Registry) -> list[LocatedTask]:
+    tasks: list[LocatedTask] = []
+    for path in sorted((program.root / "backlog").glob("*")):
+        hidden = path.name.startswith((".", "~$"))
+        if not hidden and path.suffix.lower() in SUFFIXES and path.is_file():
+            tasks += read_tasks(path, registry)
+    return tasks
 
 
 def written_ids(program: Program) -> set[str]:
-    return {placed.task.id for placed in _written(program, load_registry(program))}
+    """Return the ids of the tasks in the files of backlog/."""
+    return {located.task.id for located in _read_task_files(program, load_registry(program))}
 
 
 def _by_id(written: Sequence[LocatedTask]) -> dict[str, LocatedTask]:
     found: dict[str, LocatedTask] = {}
-    for placed in written:
-        first = found.setdefault(placed.task.id, placed)
-        if first is not placed:
-            problem = f'the task "{placed.task.id}" is also at {display_path(first.path)}, line {first.line}'
-            raise BadInput(f"{problem}. Give each task an id of its own.", placed.path, placed.line)
+    for located in written:
+        first = found.setdefault(located.task.id, located)
+        if first is not located:
+            problem = f'the task "{located.task.id}" is also at {display_path(first.path)}, line {first.line}'
+            raise BadInput(f"{problem}. Give each task an id of its own.", located.path, located.line)
     return found
 
 
@@ -63,23 +67,24 @@ def _check_dependencies(written: dict[str, LocatedTask], proposed: Sequence[Task
                 problem = f'task "{task.id}" depends on "{name}", which is not in the backlog'
                 raise BadInput(f"{problem}.{did_you_mean(name, sorted(known - {task.id}))}", path, line)
     try:
-        graphlib.TopologicalSorter({t.id: t.depends_on for t, _, _ in written.values() if t.depends_on}).prepare()
+        graph = {task.id: task.depends_on for task, _, _ in written.values() if task.depends_on}
+        graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as error:
-        circle = error.args[1]
-        _, path, line = written[circle[0]]
-        raise BadInput(f"tasks wait for each other: {' → '.join(circle)}. Remove one dependency.", path, line) from None
+        cycle = error.args[1]
+        _, path, line = written[cycle[0]]
+        raise BadInput(f"tasks wait for each other: {' → '.join(cycle)}. Remove one dependency.", path, line) from None
 
 
 def load_tasks(program: Program) -> list[Task]:
-    """Every task. One without a wave or tier has its cube's."""
+    """Return every task, written or proposed. One without a wave or tier takes its cube's."""
     registry = load_registry(program)
-    written = _by_id(_written(program, registry))
+    written = _by_id(_read_task_files(program, registry))
     proposed = [task for task in proposed_tasks(program).all() if task.id not in written]
     _check_dependencies(written, proposed)
-    return _placed_by_cube([placed.task for placed in written.values()] + proposed, registry)
+    return _with_cube_defaults([located.task for located in written.values()] + proposed, registry)
 
 
-def _placed_by_cube(tasks: list[Task], registry: Registry) -> list[Task]:
+def _with_cube_defaults(tasks: list[Task], registry: Registry) -> list[Task]:
     cubes = {str(cube.id): cube for cube in registry.cubes}
     for task in tasks:
         if cube := cubes.get(str(task.cube)):
@@ -89,7 +94,7 @@ def _placed_by_cube(tasks: list[Task], registry: Registry) -> list[Task]:
 
 
 def add_tasks(program: Program, tasks: Sequence[Task]) -> TaskChanges:
-    """Write those whose id no task file has into backlog/accepted.csv."""
+    """Append the tasks to backlog/accepted.csv, except those whose id is in a task file already."""
     path = program.root / "backlog" / "accepted.csv"
     return _add(program, [LocatedTask(task, path, 0) for task in tasks], path)
 
@@ -105,39 +110,39 @@ def import_tasks(program: Program, source: Path) -> TaskChanges:
 def _add(program: Program, incoming: Sequence[LocatedTask], path: Path) -> TaskChanges:
     with program.lock("backlog"):
         registry = load_registry(program)
-        written = _by_id(_written(program, registry))
+        written = _by_id(_read_task_files(program, registry))
         proposed = {task.id: task for task in proposed_tasks(program).all()}
-        new = {
-            name: placed
-            for name, placed in _by_id(incoming).items()
-            if name not in written and not (name in proposed and _same(placed.task, proposed[name], registry))
-        }
+        new = {}
+        for name, located in _by_id(incoming).items():
+            already_proposed = name in proposed and _same_task(located.task, proposed[name], registry)
+            if name not in written and not already_proposed:
+                new[name] = located
         for task, source, line in incoming:
             if task.cube is not None:
                 registry.find(task.cube, source, line)
             if task.id in written and line:
-                _compare(LocatedTask(task, source, line), written[task.id], registry)
+                _check_id_clash(LocatedTask(task, source, line), written[task.id], registry)
         _check_dependencies(written | new, list(proposed.values()))
-        tasks = [placed.task for placed in new.values()]
+        tasks = [located.task for located in new.values()]
         if tasks:
             append_tasks(path, tasks)
     return TaskChanges(tasks=tasks, unchanged=len(incoming) - len(tasks), files=[display_path(path)] if tasks else [])
 
 
-def _same(one: Task, other: Task, registry: Registry) -> bool:
-    """An export spells out the wave and the tier that a task has from its cube."""
-    one, other = _placed_by_cube([one.model_copy(), other.model_copy()], registry)
+def _same_task(one: Task, other: Task, registry: Registry) -> bool:
+    """Compare two tasks after filling in their cube's wave and tier, which an export writes out."""
+    one, other = _with_cube_defaults([one.model_copy(), other.model_copy()], registry)
     return dict(one) == dict(other)
 
 
-def _compare(imported: LocatedTask, kept: LocatedTask, registry: Registry) -> None:
-    """An imported task whose id is taken is the same task, or else it would be lost."""
-    place = f"{display_path(kept.path)}, line {kept.line}"
-    if imported.task.title.casefold() != kept.task.title.casefold():
-        problem = f'the id "{kept.task.id}" belongs to "{kept.task.title}" ({place})'
+def _check_id_clash(imported: LocatedTask, existing: LocatedTask, registry: Registry) -> None:
+    """Raise if an imported task has the id of a different task, and warn if only its details differ."""
+    place = f"{display_path(existing.path)}, line {existing.line}"
+    if imported.task.title.casefold() != existing.task.title.casefold():
+        problem = f'the id "{existing.task.id}" belongs to "{existing.task.title}" ({place})'
         raise BadInput(f"{problem}. Give one of them another id.", imported.path, imported.line)
-    if not _same(imported.task, kept.task, registry):
-        log.warning('Task "%s" differs from the one in %s, which stays as it is.', kept.task.id, place)
+    if not _same_task(imported.task, existing.task, registry):
+        log.warning('Task "%s" differs from the one in %s, which stays as it is.', existing.task.id, place)
 
 
 def export_tasks(program: Program, path: Path) -> TaskChanges:
@@ -157,19 +162,20 @@ def find_task(tasks: Sequence[Task], name: str) -> Task:
 
 
 def set_state(program: Program, ids: Sequence[str], state: str) -> TaskChanges:
-    """Change tasks in their own files. A proposed task is written to a file when it is taken up."""
+    """Set the state of tasks in their own files. A proposed task is written to a file when it is accepted."""
     try:
         wanted = parse_state(state)
     except ValueError as error:
         raise BadInput(str(error)) from None
-    everything = load_tasks(program)
-    tasks = [find_task(everything, name).model_copy(update={"state": wanted}) for name in dict.fromkeys(ids)]
-    files, proposed = [], []
+    all_tasks = load_tasks(program)
+    tasks = [find_task(all_tasks, name).model_copy(update={"state": wanted}) for name in dict.fromkeys(ids)]
+    files = []
+    proposed = []
     with program.lock("backlog"):
         for task in tasks:
-            if placed := _by_id(_written(program, load_registry(program))).get(task.id):
-                write_state(placed, wanted)
-                files.append(display_path(placed.path))
+            if located := _by_id(_read_task_files(program, load_registry(program))).get(task.id):
+                write_state(located, wanted)
+                files.append(display_path(located.path))
             else:
                 proposed.append(task)
     if wanted in ("proposed", "dropped"):

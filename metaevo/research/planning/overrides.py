@@ -28,11 +28,11 @@ class Override(StrictModel):
     reason: str = Field(min_length=1)
     source: str = "a person"
     expires: date | None = None
-    """The last day on which it holds, in UTC."""
+    """The last day on which it applies, in UTC."""
 
     @field_validator("expires", mode="before")
     @classmethod
-    def _unambiguous(cls, value: object) -> object:
+    def _parse_iso_date(cls, value: object) -> object:
         if value is None or isinstance(value, date):
             return value
         if day := re.fullmatch(r"(\d{4}-\d\d-\d\d)([T ]\d\d:[\d:.+Z-]+)?", str(value).strip()):
@@ -63,7 +63,7 @@ def _path(program: Program) -> Path:
 
 
 def read_entries(program: Program) -> list[Override]:
-    """Every entry of the file, with its cube spelled as in the registry."""
+    """Return every entry of the file, expired ones too. Active entries name their cube by its registry id."""
     path = _path(program)
     entries = read_yaml(path, OverrideFile).overrides if path.exists() else []
     registry = load_registry(program) if entries else None
@@ -81,18 +81,24 @@ def write_entries(program: Program, entries: Sequence[Override]) -> None:
 
 
 def remove_entries(program: Program, subjects: Collection[str]) -> bool:
-    """Whether there were any. An entry whose cube the registry has lost can be removed too."""
-    path, registry = _path(program), load_registry(program)
+    """Remove the entries for these subjects, even of a cube that no longer exists. Return whether there were any."""
+    path = _path(program)
+    registry = load_registry(program)
     entries = read_yaml(path, OverrideFile).overrides if path.exists() else []
-    named = [f"cube {cube.id}" if (cube := registry.get(each.cube)) else each.subject for each in entries]
-    kept = [each for each, subject in zip(entries, named, strict=True) if subject not in subjects]
-    if len(kept) < len(entries):
-        write_entries(program, kept)
-    return len(kept) < len(entries)
+    kept = []
+    for entry in entries:
+        cube = registry.get(entry.cube)
+        subject = f"cube {cube.id}" if cube else entry.subject
+        if subject not in subjects:
+            kept.append(entry)
+    if len(kept) == len(entries):
+        return False
+    write_entries(program, kept)
+    return True
 
 
 def load_overrides(program: Program) -> list[Override]:
-    """Those that have not expired, the most urgent first."""
+    """Return the overrides that have not expired, the most urgent first."""
     return sorted((each for each in read_entries(program) if not each.expired), key=lambda each: each.rank)
 
 
@@ -113,7 +119,6 @@ def set_override(program: Program, override: Override) -> Override:
     cube = None if override.cube is None else load_registry(program).find(override.cube).id
     override = override.model_copy(update={"cube": cube, "expires": override.expires or default_expiry()})
     with program.lock("priorities"):
-        write_entries(
-            program, [override, *(each for each in read_entries(program) if each.subject != override.subject)]
-        )
+        others = [each for each in read_entries(program) if each.subject != override.subject]
+        write_entries(program, [override, *others])
     return override

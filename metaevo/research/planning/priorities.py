@@ -42,18 +42,19 @@ class Priorities(Record):
 
 
 def last_if_none(number: float | None) -> float:
+    """Return a sort key that puts None after every number."""
     return math.inf if number is None else number
 
 
 def ordered_cubes(program: Program) -> list[Cube]:
-    """Overrides first, then by wave, tier and id."""
-    first = [each.cube for each in load_overrides(program)]
+    """Return the cubes in order of work: those with an override first, then by wave, tier and id."""
+    overridden = [each.cube for each in load_overrides(program)]
 
-    def place(cube: Cube) -> tuple[object, ...]:
-        rank = first.index(cube.id) if cube.id in first else math.inf
+    def sort_key(cube: Cube) -> tuple[object, ...]:
+        rank = overridden.index(cube.id) if cube.id in overridden else math.inf
         return rank, last_if_none(cube.wave), last_if_none(cube.tier), isinstance(cube.id, str), cube.id
 
-    return sorted(current_registry(program).cubes, key=place)
+    return sorted(current_registry(program).cubes, key=sort_key)
 
 
 class OverrideOptions(Options):
@@ -83,7 +84,7 @@ def clear_override(program: Program, name: str) -> Priorities:
         declined = [each for each in _open_proposals(program) if each.override.subject in subjects]
         if not remove_entries(program, subjects) and not declined:
             raise BadInput(f'there is no override for "{name}". `metaevo priority` lists them.')
-        _settle(program, declined)
+        _mark_settled(program, declined)
     return priorities(program)
 
 
@@ -97,12 +98,12 @@ def _open_proposals(program: Program) -> list[OverrideProposal]:
     return [each for each in unsettled if not each.override.expired and registry.get(each.override.cube)]
 
 
-def _settle(program: Program, proposals: Sequence[OverrideProposal]) -> None:
+def _mark_settled(program: Program, proposals: Sequence[OverrideProposal]) -> None:
     _proposals(program).put_many({each.key: each.model_copy(update={"settled": True}) for each in proposals})
 
 
 def propose_overrides(program: Program, overrides: Sequence[Override]) -> None:
-    """Replace intake's open suggestions with these. One that was made before keeps its expiry and its fate."""
+    """Replace intake's open proposals with these. One that was made before keeps its expiry, and stays settled."""
     wanted = {each.key: each for each in (OverrideProposal(override=override) for override in overrides)}
     known = {each.key: each for each in _proposals(program).all()}
     _proposals(program).put_many({key: each for key, each in wanted.items() if key not in known})
@@ -116,10 +117,11 @@ def proposed_overrides(program: Program) -> list[Override]:
 def adopt_proposals(program: Program) -> list[Override]:
     """Write what intake proposed into the file, behind the entries that are there. Returns those it added."""
     with program.lock("priorities"):
-        entries, proposals = read_entries(program), _open_proposals(program)
-        standing = [each for each in entries if not each.expired]
-        taken = {each.subject for each in standing}
-        rank = max((each.rank for each in standing), default=1)
+        entries = read_entries(program)
+        proposals = _open_proposals(program)
+        active = [each for each in entries if not each.expired]
+        taken = {each.subject for each in active}
+        rank = max((each.rank for each in active), default=1)
         added = {
             each.override.subject: each.override.model_copy(update={"rank": rank})
             for each in proposals
@@ -127,7 +129,7 @@ def adopt_proposals(program: Program) -> list[Override]:
         }
         if added:
             write_entries(program, [*(each for each in entries if each.subject not in added), *added.values()])
-        _settle(program, proposals)
+        _mark_settled(program, proposals)
     return list(added.values())
 
 

@@ -46,29 +46,29 @@ class Registry(StrictModel):
     cubes: list[Cube] = []
 
     @model_validator(mode="after")
-    def _distinct(self) -> Self:
+    def _check_unique(self) -> Self:
         for field in ("id", "name"):
             seen = set()
             for index, cube in enumerate(self.cubes):
                 value = getattr(cube, field)
-                if _spelling(value) in seen:
+                if _normalized(value) in seen:
                     raise FieldError(("cubes", index, field), f'two cubes have the {field} "{value}". Change one.')
-                seen.add(_spelling(value))
+                seen.add(_normalized(value))
         return self
 
     @cached_property
-    def _by_spelling(self) -> dict[str, Cube]:
-        return {_spelling(getattr(cube, field)): cube for field in ("name", "id") for cube in self.cubes}
+    def _by_id_or_name(self) -> dict[str, Cube]:
+        return {_normalized(getattr(cube, field)): cube for field in ("name", "id") for cube in self.cubes}
 
     def get(self, id_or_name: object) -> Cube | None:
-        """The cube that a person means by 18, "#18", "cube 18" or its name."""
+        """Return the cube that 18, "#18", "cube 18" or a name refers to, or None."""
         if id_or_name is None:
             return None
-        wanted = _spelling(id_or_name)
-        if wanted in self._by_spelling:
-            return self._by_spelling[wanted]
+        wanted = _normalized(id_or_name)
+        if wanted in self._by_id_or_name:
+            return self._by_id_or_name[wanted]
         number = re.fullmatch(r"(?:(?:mega-?)?cube ?)?#?0*(\d+)(?:[.,]0+)?", wanted)
-        return self._by_spelling.get(number[1]) if number else None
+        return self._by_id_or_name.get(number[1]) if number else None
 
     def find(self, id_or_name: object, path: Path | None = None, line: int | None = None) -> Cube:
         """Like `get`, but an unknown cube is an error, at the place where it was written."""
@@ -79,7 +79,7 @@ class Registry(StrictModel):
         raise BadInput(f'the registry has no cube "{id_or_name}".{hint}', path, line)
 
     def label(self, cube_id: CubeId | None) -> str:
-        """A cube as reports name it."""
+        """Return the cube's name as reports show it."""
         cube = self.get(cube_id)
         if cube is None:
             return "" if cube_id is None else str(cube_id)
@@ -89,7 +89,7 @@ class Registry(StrictModel):
         return 1 + max((int(cube.id) for cube in self.cubes if str(cube.id).isdecimal()), default=0)
 
 
-def _spelling(value: object) -> str:
+def _normalized(value: object) -> str:
     return " ".join(str(value).casefold().split())
 
 
@@ -103,12 +103,14 @@ def load_registry(program: Program) -> Registry:
 
 
 def current_registry(program: Program) -> Registry:
-    """The registry, in which a cube is backfilled and anchored to its draft for as long as that is approved."""
+    """Load the registry, and mark each cube whose draft is still approved as backfilled, anchored to that draft."""
     registry = load_registry(program)
     approved = approvals(program).get_many([str(cube.id) for cube in registry.cubes])
     for cube in registry.cubes:
-        if (approval := approved.get(str(cube.id))) and approval.holds(program):
-            cube.status, cube.anchors = "backfilled", list(dict.fromkeys([*cube.anchors, approval.folder]))
+        approval = approved.get(str(cube.id))
+        if approval and approval.holds(program):
+            cube.status = "backfilled"
+            cube.anchors = list(dict.fromkeys([*cube.anchors, approval.folder]))
     return registry
 
 
@@ -128,7 +130,7 @@ def add_cubes(program: Program, cubes: Sequence[Cube]) -> Registry:
 
 
 def add_cube(program: Program, name: str, scope: str, tier: int | None = None, wave: int | None = None) -> Registry:
-    """One more cube, with the next free number."""
+    """Add one cube, with the next free number as its id."""
     registry = load_registry(program)
     if not name.strip() or registry.get(name):
         raise BadInput(f'the name "{name}" is empty or taken. Choose another.')
@@ -146,7 +148,9 @@ def render_registry(program: Program) -> Registry:
 
 def registry_markdown(registry: Registry) -> str:
     note = "Rendered from cubes.yaml by `metaevo registry render`. Edit that file, not this one."
-    return f"# Mega-cube registry\n\n{note}\n\n" + markdown([cube_table(registry.cubes), *_entries(registry.cubes)])
+    return f"# Mega-cube registry\n\n{note}\n\n" + markdown(
+        [cube_table(registry.cubes), *_cube_sections(registry.cubes)]
+    )
 
 
 def cube_table(cubes: Iterable[Cube]) -> Table:
@@ -154,7 +158,7 @@ def cube_table(cubes: Iterable[Cube]) -> Table:
     return Table(["cube", "name", "tier", "wave", "status"], [["" if x is None else x for x in row] for row in rows])
 
 
-def _entries(cubes: Iterable[Cube]) -> Iterator[Block]:
+def _cube_sections(cubes: Iterable[Cube]) -> Iterator[Block]:
     for cube in cubes:
         yield Heading(f"{cube.id}. {cube.name}")
         parts = {

@@ -1,4 +1,4 @@
-"""A task, and its cells as people write them: "2h", "1.5 days", "Wave 2", "in progress"."""
+"""A backlog task, and parsers for its cells as people write them: "2h", "1.5 days", "Wave 2", "in progress"."""
 
 import functools
 import re
@@ -68,34 +68,34 @@ _STATE_WORDS: dict[State, str] = {
 }
 _STATES = {word: state for state, words in _STATE_WORDS.items() for word in words.split()}
 _BLANKS = {"", "-", "–", "—", "?", "n/a", "none", "null", "tbd"}
-_UNITS = {
-    unit: hours
-    for units, hours in {
-        "m min mins minute minutes": 1 / 60,
-        "h hr hrs hour hours": 1,
-        "d day days": HOURS_A_DAY,
-        "w wk wks week weeks": 5 * HOURS_A_DAY,
-    }.items()
-    for unit in units.split()
+_UNIT_WORDS = {
+    "m min mins minute minutes": 1 / 60,
+    "h hr hrs hour hours": 1,
+    "d day days": HOURS_A_DAY,
+    "w wk wks week weeks": 5 * HOURS_A_DAY,
 }
+_HOURS_PER_UNIT = {unit: hours for units, hours in _UNIT_WORDS.items() for unit in units.split()}
 _NUMBER = r"(?:\d+(?:[.,]\d+)?|\.\d+)"
 _AMOUNT = rf"(?:{_NUMBER} ?(?:-|–|to) ?)?({_NUMBER}) ?([a-z]*)"
 
 
 def parse_effort(text: str, unit: str = "h") -> float:
-    """Hours. A bare number is in `unit`, and a range counts as its upper end."""
-    words = re.sub(r"^(~|≈|about|approx\.?) ?|\.$", "", " ".join(text.casefold().split()))
-    words = re.sub(r"^an? ", "1 ", re.sub(r"^(half( an?)?|½|1/2)[ -]?(?=[a-z])", "0.5 ", words))
+    """Return the effort in hours. A bare number is in `unit`, and a range counts as its upper end."""
+    words = " ".join(text.casefold().split())
+    words = re.sub(r"^(~|≈|about|approx\.?) ?|\.$", "", words)
+    words = re.sub(r"^(half( an?)?|½|1/2)[ -]?(?=[a-z])", "0.5 ", words)
+    words = re.sub(r"^an? ", "1 ", words)
     if clock := re.fullmatch(r"(\d+)(?::|h ?)([0-5]\d)(?::00)?", words):
         return int(clock[1]) + int(clock[2]) / 60
+    # "1 day and 2h" has two parts, and each of them then needs its own unit.
     parts = [re.fullmatch(_AMOUNT, part) for part in re.split(r"(?<=[a-z])(?<!to),? ?(?:and )?(?=\d)", words)]
     hours = 0.0
     for part in parts:
-        if not part or (part[2] or unit) not in _UNITS or (len(parts) > 1 and not part[2]):
+        if not part or (part[2] or unit) not in _HOURS_PER_UNIT or (len(parts) > 1 and not part[2]):
             raise ValueError(f'the effort "{text}" is not a length of time. Write it as 30m, 2h, 1.5 days or 1 week.')
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", part[1]):
             raise ValueError(f'the comma in the effort "{text}" can be read in two ways. Use a point, or leave it out.')
-        hours += float(part[1].replace(",", ".")) * _UNITS[part[2] or unit]
+        hours += float(part[1].replace(",", ".")) * _HOURS_PER_UNIT[part[2] or unit]
     return round(hours, 4)
 
 
@@ -105,65 +105,76 @@ def parse_state(text: str) -> State:
     return _STATES[column(text)]
 
 
-def _whole(text: str, field: str) -> int:
+def _parse_whole_number(text: str, field: str) -> int:
     if number := re.fullmatch(rf"(?:{field}|{field[0]})? ?(\d+)(?:[.,]0+)?(?: ?[:(] ?[^\W\d].*)?", text, re.I):
         return int(number[1])
     raise ValueError(f'the {field} "{text}" is not a whole number. Write it as 2.')
 
 
-def _items(value: object) -> list[str]:
+def _parse_list(value: object) -> list[str]:
+    """Return the distinct names in a list, or in text that is separated by commas, semicolons or lines."""
     parts = value if isinstance(value, list) else str(value).replace(";", ",").replace("\n", ",").split(",")
-    return list({name: None for part in parts if (name := str(part).strip().strip("`"))})
+    names = [str(part).strip().strip("`") for part in parts]
+    return list(dict.fromkeys(filter(None, names)))
 
 
-def _cell(field: str, heading: str, value: object) -> object:
+def _effort_unit(heading: str) -> str:
+    """Return the unit of a bare number in the effort column with this heading."""
+    if "days" in heading:
+        return "d"
+    return "m" if "minutes" in heading else "h"
+
+
+def _parse_cell(field: str, heading: str, value: object) -> object:
     if field != "title" and str(value).strip().casefold() in _BLANKS:
         return None
     if field == "targets":
-        return _items(value)
+        return _parse_list(value)
     if field == "depends_on":
-        return [_plain_id(name) for name in _items(value)]
+        return [_plain_id(name) for name in _parse_list(value)]
     if isinstance(value, (list, dict)):
         raise ValueError(f"{heading} should be one value, not {str(value)[:60]}.")
     text = " ".join(str(value).split())
     if field == "effort_hours":
-        return parse_effort(text, "d" if "days" in heading else "m" if "minutes" in heading else "h")
+        return parse_effort(text, _effort_unit(heading))
     if field in ("wave", "tier", "support"):
-        return _whole(text, field)
-    return parse_state(text) if field == "state" else _plain_id(text) if field == "id" else text
+        return _parse_whole_number(text, field)
+    if field == "state":
+        return parse_state(text)
+    return _plain_id(text) if field == "id" else text
 
 
-_REPEATED = {"cube", "wave", "tier", "effort_hours", "state", "suite", "support"}
-"""The fields with few distinct values, each of which is read once."""
-_repeated_cell = functools.lru_cache(4096)(_cell)
+_CACHED_FIELDS = {"cube", "wave", "tier", "effort_hours", "state", "suite", "support"}
+"""The fields with few distinct values, whose parsed cells are cached."""
+_parse_cell_cached = functools.lru_cache(4096)(_parse_cell)
 
 
 def _plain_id(text: str) -> str:
-    """A table that was saved again may have 7.0 for 7."""
+    """Turn "7.0" back into "7", which a spreadsheet may have saved as a float."""
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 @functools.cache
-def _columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
+def _known_columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(heading, field) for heading, field in FIELD_OF.items() if heading in names]
 
 
 def fields_of(cells: Mapping[str, Any]) -> dict[str, Any]:
-    """The task's fields that a row gives. Raises ValueError for a cell that cannot be read."""
+    """Return the task fields that a row's cells give. Raises ValueError for a cell that cannot be read."""
     fields: dict[str, Any] = {}
-    for heading, field in _columns(tuple(cells)):
+    for heading, field in _known_columns(tuple(cells)):
         value = cells[heading]
         if value is None or value == "" or field in fields:
             continue
-        if field in _REPEATED and isinstance(value, str):
-            value = _repeated_cell(field, heading, value)
+        if field in _CACHED_FIELDS and isinstance(value, str):
+            value = _parse_cell_cached(field, heading, value)
         else:
-            value = _cell(field, heading, value)
+            value = _parse_cell(field, heading, value)
         if value is not None:
             fields[field] = value
     return fields
 
 
 def task_id(title: str, cube: CubeId | None) -> str:
-    """For a task that was written without one."""
+    """Derive an id for a task that was written without one."""
     return "t-" + digest(title.casefold(), str(cube))[:8]

@@ -21,7 +21,7 @@ from metaevo.research.planning.task import FIELD_OF, State, Task, fields_of, par
 log = logging.getLogger(__name__)
 CHECKLISTS = (".md", ".markdown")
 SUFFIXES = (*(suffix for suffix in tables.SUFFIXES if suffix != ".txt"), *CHECKLISTS)
-_BOXES = {" ": "todo", "x": "done", "/": "doing", "-": "dropped", "!": "blocked", "?": "proposed"}
+_STATE_OF_BOX = {" ": "todo", "x": "done", "/": "doing", "-": "dropped", "!": "blocked", "?": "proposed"}
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[(.?)\](?!\()\s*(.*)")
 _KEYS = "|".join(re.escape(name).replace("_", "[ _-]") for name in FIELD_OF if FIELD_OF[name] != "title")
 _NOTE = re.compile(
@@ -37,15 +37,15 @@ class LocatedTask(NamedTuple):
 
 def read_tasks(path: Path, registry: Registry) -> list[LocatedTask]:
     if path.suffix.lower() in CHECKLISTS:
-        rows = list(_checklist(path, registry))
+        rows = list(_checklist_rows(path, registry))
     else:
         rows = read_table(path, FIELD_OF)
         _check_columns(rows, path)
-    return [LocatedTask(_task(row, path, registry), path, row.line) for row in rows if not row.is_total]
+    return [LocatedTask(_task_from_row(row, path, registry), path, row.line) for row in rows if not row.is_total]
 
 
 def _check_columns(rows: Sequence[Row], path: Path) -> None:
-    """A column of the team's own is left alone, but a misspelt one of ours would lose its values silently."""
+    """Warn of a column that looks like a misspelt task field, whose values would be lost. Others are ignored."""
     names = {name for row in rows for name in row.cells}
     filled = {FIELD_OF[name] for name in names & FIELD_OF.keys()}
     missing = [name for name, field in FIELD_OF.items() if field not in filled]
@@ -54,7 +54,7 @@ def _check_columns(rows: Sequence[Row], path: Path) -> None:
             log.warning('%s: the column "%s" is not read. Did you mean "%s"?', display_path(path), name, close[0])
 
 
-def _task(row: Row, path: Path, registry: Registry) -> Task:
+def _task_from_row(row: Row, path: Path, registry: Registry) -> Task:
     try:
         fields = fields_of(row.cells)
         if "title" not in fields:
@@ -70,8 +70,8 @@ def _task(row: Row, path: Path, registry: Registry) -> Task:
         raise BadInput(str(error), path, row.line) from None
 
 
-def _checklist(path: Path, registry: Registry) -> Iterator[Row]:
-    """Each box is a task. A heading that names a cube, wave or tier holds for the boxes under it."""
+def _checklist_rows(path: Path, registry: Registry) -> Iterator[Row]:
+    """Yield a row for each checkbox. A heading that names a cube, wave or tier applies to the boxes under it."""
     headings: dict[int, dict[str, Any]] = {}
     text = re.sub(r"(?ms)^```.*?^```|<!--.*?-->", lambda hidden: "\n" * hidden[0].count("\n"), read_text(path))
     for number, line in enumerate(text.split("\n"), 1):
@@ -82,35 +82,40 @@ def _checklist(path: Path, registry: Registry) -> Iterator[Row]:
             headings[len(heading[1])] = {"cube": cube.id} if cube else named
         elif item := _ITEM.fullmatch(line):
             box = item[1].lower().strip() or " "
-            if box not in _BOXES:
+            if box not in _STATE_OF_BOX:
                 raise BadInput(f'"[{item[1]}]" is not a state. Use [ ], [x], [/] (doing) or [-].', path, number)
             inherited = {name: value for cells in headings.values() for name, value in cells.items()}
-            yield Row(number, {**inherited, "state": _BOXES[box], **_item_cells(item[2])})
+            yield Row(number, {**inherited, "state": _STATE_OF_BOX[box], **_item_cells(item[2])})
 
 
 def _item_cells(text: str) -> dict[str, Any]:
-    """Read `T1: Fix the `a.py` retry (2h, cube 18, after T0)`."""
+    """Return the cells of a checklist item such as "T1: Fix the `a.py` retry (2h, cube 18, after T0)"."""
     cells: dict[str, Any] = {}
 
-    def take(match: re.Match[str]) -> str:
-        notes = _notes(next(group for group in match.groups() if group is not None))
+    def take_notes(match: re.Match[str]) -> str:
+        """Move the notes in the match into `cells`, and return the text that stays in the title."""
+        notes = _parse_notes(next(group for group in match.groups() if group is not None))
         remark = notes.pop("remark", "")
+        if not notes:
+            return match[0]
         cells.update(notes)
-        return match[0] if not notes else f" ({remark})" if remark else ""
+        return f" ({remark})" if remark else ""
 
     text = " ".join(text.replace("**", "").split())
-    text = re.sub(r" ?\(([^()]*)\)| ?\[([^][]*)\](?!\()", take, text)
-    text = re.sub(r" [-–—|] ([^–—|]+?)(?= [-–—|] |$)", take, text)
-    text = re.sub(r"(?:, | ~)((?:(?!, )[^~])+)$", take, text)
+    # Notes are in brackets, after a dash or a bar, or after the last comma or tilde.
+    text = re.sub(r" ?\(([^()]*)\)| ?\[([^][]*)\](?!\()", take_notes, text)
+    text = re.sub(r" [-–—|] ([^–—|]+?)(?= [-–—|] |$)", take_notes, text)
+    text = re.sub(r"(?:, | ~)((?:(?!, )[^~])+)$", take_notes, text)
     if named := re.match(r"([A-Za-z]+[-_]?\d[\w.-]*): (.+)", text):
-        cells["id"], text = named[1], named[2]
+        cells["id"] = named[1]
+        text = named[2]
     if files := re.findall(r"`([^`\s]*(?:/[^`\s]*|\.[A-Za-z]\w{0,4}))`", text):
         cells.setdefault("targets", files)
     return {**cells, "title": text}
 
 
-def _notes(text: str) -> dict[str, str]:
-    """The cells in "2h, cube 18, after T1, T2". Other words are a `remark`, which stays in the title."""
+def _parse_notes(text: str) -> dict[str, str]:
+    """Return the cells in "2h, cube 18, after T1, T2". Other words are a `remark`, which stays in the title."""
     cells: dict[str, str] = {}
     name = ""
     for part in map(str.strip, re.split(r";|,(?!\d)", text)):
@@ -139,18 +144,24 @@ def append_tasks(path: Path, tasks: Sequence[Task]) -> None:
     """Add rows to a CSV file, whose other columns stay."""
     rows = [row.cells for row in read_table(path, FIELD_OF)] if path.exists() else []
     heading = {FIELD_OF[name]: name for name in reversed(FIELD_OF) if rows and name in rows[0]}
-    heading.pop("effort_hours", None)  # theirs may count days
-    _write_rows(path, rows + [{heading.get(name, name): cell for name, cell in _cells(task).items()} for task in tasks])
+    heading.pop("effort_hours", None)  # the file's own effort column may be in days
+    for task in tasks:
+        rows.append({heading.get(name, name): cell for name, cell in _task_cells(task).items()})
+    _write_rows(path, rows)
 
 
-def _cells(task: Task) -> dict[str, object]:
-    return {
-        name: "; ".join(value) if isinstance(value, list) else "" if value is None else value for name, value in task
-    }
+def _task_cells(task: Task) -> dict[str, object]:
+    return {name: _as_cell(value) for name, value in task}
+
+
+def _as_cell(value: object) -> object:
+    if isinstance(value, list):
+        return "; ".join(value)
+    return "" if value is None else value
 
 
 def write_tasks(path: Path, tasks: Sequence[Task]) -> None:
-    write_csv(path, list(Task.model_fields), [list(_cells(task).values()) for task in tasks])
+    write_csv(path, list(Task.model_fields), [list(_task_cells(task).values()) for task in tasks])
 
 
 def _write_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
@@ -158,24 +169,26 @@ def _write_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
     write_csv(path, header, [[row.get(name, "") for name in header] for row in rows])
 
 
-def write_state(placed: LocatedTask, state: State) -> None:
+def write_state(located: LocatedTask, state: State) -> None:
     """Change a task's state in the file that it came from."""
-    path, suffix = placed.path, placed.path.suffix.lower()
+    path = located.path
+    suffix = path.suffix.lower()
     if suffix in CHECKLISTS:
         lines = read_text(path).split("\n")
-        box = next(box for box, meaning in _BOXES.items() if meaning == state)
-        lines[placed.line - 1] = re.sub(r"\[.?\]", f"[{box}]", lines[placed.line - 1], count=1)
+        box = next(box for box, meaning in _STATE_OF_BOX.items() if meaning == state)
+        lines[located.line - 1] = re.sub(r"\[.?\]", f"[{box}]", lines[located.line - 1], count=1)
         return write_text(path, "\n".join(lines))
     if suffix not in (".csv", ".yaml", ".yml"):
-        raise BadInput("metaevo edits only CSV, YAML and Markdown. Change the state by hand.", path, placed.line)
+        raise BadInput("metaevo edits only CSV, YAML and Markdown. Change the state by hand.", path, located.line)
     rows = read_table(path, FIELD_OF)
-    index = [row.line for row in rows].index(placed.line)
+    index = [row.line for row in rows].index(located.line)
 
     def change(items: Any) -> None:
         if isinstance(items, dict):
             items = next(value for value in items.values() if isinstance(value, list))
         item = [each for each in items if each][index]
-        item[next((name for name in item if FIELD_OF.get(column(name)) == "state"), "state")] = state
+        state_column = next((name for name in item if FIELD_OF.get(column(name)) == "state"), "state")
+        item[state_column] = state
 
     if suffix != ".csv":
         return write_text(path, edit_yaml(read_text(path), change))
