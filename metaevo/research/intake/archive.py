@@ -44,9 +44,9 @@ class Document(Record):
     origin: str = ""
     """Its author, or else its file or URL. Documents of one origin are not independent."""
     original: str = ""
-    """The name of the blob that holds the bytes as they came."""
+    """The name of the blob that holds its original bytes."""
     identity: str = ""
-    """A digest of its text and where that came from, by which it is known when it comes again."""
+    """A digest of its text and its source, by which it is recognised when it is ingested again."""
     declared_cube: CubeId | None = None
     """The cube that its row or front matter named."""
     routed_with: str = ""
@@ -54,6 +54,7 @@ class Document(Record):
 
     @property
     def waiting(self) -> bool:
+        """Whether the router left it unfiled, and no person or model has decided since."""
         return self.decision in ("review", "no_fit") and self.decided_by == "router"
 
 
@@ -70,12 +71,12 @@ def bodies(program: Program) -> Records[Body]:
 
 
 def documents(program: Program) -> list[Document]:
-    """Oldest first. Duplicates are included."""
+    """Return every document, oldest first. Duplicates are included."""
     return sorted(document_records(program).all(), key=lambda document: document.added)
 
 
 def find_document(program: Program, document_id: str) -> Document:
-    """The document with that id, or the only one whose id starts so."""
+    """Return the document with this id, or the only one whose id starts with it."""
     records = document_records(program)
     if exact := records.get(document_id):
         return exact
@@ -93,13 +94,13 @@ def texts_of(program: Program, ids: Sequence[str]) -> dict[str, str]:
 
 
 def text_of(program: Program, document_id: str) -> str:
-    """The cleaned text."""
+    """Return a document's cleaned text."""
     document = find_document(program, document_id)
     return texts_of(program, [document.id])[document.id]
 
 
 def original_of(program: Program, document_id: str) -> bytes:
-    """The bytes as they came; for a row of JSON Lines, its whole file."""
+    """Return a document's original bytes. For a row of JSON Lines, that is its whole file."""
     data = program.store.get_blob(find_document(program, document_id).original)
     if data is None:
         raise BadInput(f'the store has lost the original of "{document_id}". Restore a back-up.')

@@ -25,7 +25,7 @@ def list_archive(program: Program) -> ArchiveListing:
 
 
 def open_document(program: Program, document_id: str, original: Path | None = None) -> DocumentDetail:
-    """With `original`, also save the bytes that it came as to that new file."""
+    """Return one document in full. With `original`, also save its original bytes to that new file."""
     document = find_document(program, document_id)
     if original:
         data = original_of(program, document.id)

@@ -1,6 +1,7 @@
 """Collapse loose candidates, or the archive's unfiled documents, into proposed mega-cubes."""
 
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +12,16 @@ from metaevo.formats.tables import Row, read_table
 from metaevo.formats.text import read_text
 from metaevo.program import Program
 from metaevo.research.intake.filing import Filing
-from metaevo.research.intake.new_cubes import ProposedCube, describe
+from metaevo.research.intake.new_cubes import ProposedCube, describe_groups
 from metaevo.research.intake.passages import split
 from metaevo.research.intake.suggestions import update_suggestions
 from metaevo.research.planning.registry import Cube, add_cubes
 
-SMALLEST, LARGEST = 3, 8
+MIN_GROUP_SIZE = 3
+MAX_GROUP_SIZE = 8
 MAX_CANDIDATES = 1000
-_NAMES, _TEXTS = ("name", "title", "candidate"), ("description", "text", "scope", "summary")
+_NAME_COLUMNS = ("name", "title", "candidate")
+_TEXT_COLUMNS = ("description", "text", "scope", "summary")
 
 
 class CollapseOptions(Options):
@@ -46,31 +49,39 @@ def collapse(program: Program, options: CollapseOptions) -> CollapseResult:
 
     with program.lock("archive"):
         filing = Filing(program)
-        candidates = _listed(options.candidates, filing) if options.candidates else _unfiled(filing)
-        if not SMALLEST <= len(candidates) <= MAX_CANDIDATES:
+        candidates = (
+            _candidates_in_file(options.candidates, filing) if options.candidates else _unfiled_candidates(filing)
+        )
+        if not MIN_GROUP_SIZE <= len(candidates) <= MAX_CANDIDATES:
             what = "candidate" if options.candidates else "unfiled document"
             problem = f"{plural(len(candidates), what)} that no cube has absorbed"
-            raise BadInput(f"{problem}. A collapse takes {SMALLEST} to {MAX_CANDIDATES:,}.", options.candidates)
+            raise BadInput(f"{problem}. A collapse takes {MIN_GROUP_SIZE} to {MAX_CANDIDATES:,}.", options.candidates)
         rows = unit(filing.vectors.means([each.parts for each in candidates]))
-        # Half the mean: all of it would push the members of a single theme apart.
-        groups = [[candidates[i] for i in g] for g in partition(unit(rows - rows.mean(axis=0) / 2), SMALLEST, LARGEST)]
-        proposed = describe([[(each.id, each.title, " ".join(each.parts)) for each in group] for group in groups])
+        # Subtract only half the mean: all of it would push the members of a single theme apart.
+        centred = unit(rows - rows.mean(axis=0) / 2)
+        groups = [
+            [candidates[index] for index in group] for group in partition(centred, MIN_GROUP_SIZE, MAX_GROUP_SIZE)
+        ]
+        proposed = describe_groups(
+            [[(each.id, each.title, " ".join(each.parts)) for each in group] for group in groups]
+        )
         if options.write:
-            _write(filing, proposed, from_archive=not options.candidates)
+            _add_to_registry(filing, proposed, from_archive=not options.candidates)
     return CollapseResult(candidates=len(candidates), cubes=proposed, written=options.write)
 
 
-def _unfiled(filing: Filing) -> list[_Candidate]:
+def _unfiled_candidates(filing: Filing) -> list[_Candidate]:
     absorbed = {title for cube in filing.registry.cubes for title in cube.candidates}
     unfiled = (each for each in filing.originals if each.cube is None and each.title not in absorbed)
     return [_Candidate(each.id, each.title, filing.parts(each)) for each in unfiled]
 
 
-def _listed(path: Path, filing: Filing) -> list[_Candidate]:
+def _candidates_in_file(path: Path, filing: Filing) -> list[_Candidate]:
     absorbed = {title for cube in filing.registry.cubes for title in cube.candidates}
     found: dict[str, _Candidate] = {}
     for line, cells in _rows(path):
-        name, text = (next((str(cells[key]) for key in keys if cells.get(key)), "") for keys in (_NAMES, _TEXTS))
+        name = _first_filled(cells, _NAME_COLUMNS)
+        text = _first_filled(cells, _TEXT_COLUMNS)
         if not (name + text).strip():
             raise BadInput('a candidate needs a "name" or a "description".', path, line)
         key = str(cells.get("id") or name or text)
@@ -80,19 +91,30 @@ def _listed(path: Path, filing: Filing) -> list[_Candidate]:
     return [each for each in found.values() if each.title not in absorbed]
 
 
+def _first_filled(cells: Mapping[str, object], columns: Sequence[str]) -> str:
+    return next((str(cells[name]) for name in columns if cells.get(name)), "")
+
+
 def _rows(path: Path) -> list[Row]:
-    """A list has one candidate a line, as `name: description`. If it has bullets, only those lines count."""
+    """Read a table, or a list with one `name: description` a line. If a list has bullets, only those lines count."""
     if path.suffix.lower() not in (".md", ".markdown", ".txt"):
-        return read_table(path, ("id", *_NAMES, *_TEXTS))
-    lines = [(n, line.replace("**", "").strip()) for n, line in enumerate(read_text(path).split("\n"), 1)]
-    bullets = [(n, item[1]) for n, line in lines if (item := re.fullmatch(r"(?:[-*+•]|\d+[.)])\s+(.+)", line))]
-    items = bullets or [(n, line) for n, line in lines if line and not line.startswith("#")]
-    return [
-        Row(n, dict(zip(("name", "text"), re.split(": | [-–—] ", item, maxsplit=1), strict=False))) for n, item in items
-    ]
+        return read_table(path, ("id", *_NAME_COLUMNS, *_TEXT_COLUMNS))
+    bullets = []
+    other_lines = []
+    for number, raw in enumerate(read_text(path).split("\n"), 1):
+        line = raw.replace("**", "").strip()
+        if bullet := re.fullmatch(r"(?:[-*+•]|\d+[.)])\s+(.+)", line):
+            bullets.append((number, bullet[1]))
+        elif line and not line.startswith("#"):
+            other_lines.append((number, line))
+    rows = []
+    for number, item in bullets or other_lines:
+        name_and_text = re.split(": | [-–—] ", item, maxsplit=1)
+        rows.append(Row(number, dict(zip(("name", "text"), name_and_text, strict=False))))
+    return rows
 
 
-def _write(filing: Filing, proposed: list[ProposedCube], *, from_archive: bool) -> None:
+def _add_to_registry(filing: Filing, proposed: list[ProposedCube], *, from_archive: bool) -> None:
     cubes: list[Cube] = []
     for number, each in enumerate(proposed, filing.registry.next_id()):
         if filing.registry.get(each.name) or any(cube.name == each.name for cube in cubes):
@@ -102,7 +124,8 @@ def _write(filing: Filing, proposed: list[ProposedCube], *, from_archive: bool) 
     if from_archive:
         for cube, each in zip(cubes, proposed, strict=True):
             for member in each.members:
-                filing.file(filing.documents[member], cube.id).routed_with = ""
+                document = filing.file(filing.documents[member], cube.id)
+                document.routed_with = ""  # so that it is scored against the new cubes
         filing.route()
         filing.save()
         update_suggestions(filing)

@@ -25,7 +25,7 @@ class ConfirmOptions(PriorityOptions):
 class ConfirmResult(Record):
     documents: list[Document]
     waiting: list[Document]
-    """Those that still wait for review."""
+    """The documents that still wait for review."""
     overrides: list[Override] = []
 
 
@@ -38,7 +38,8 @@ def confirm(program: Program, options: ConfirmOptions) -> ConfirmResult:
     with program.lock("archive"):
         filing = Filing(program)
         named = [name if name in filing.documents else find_document(program, name).id for name in options.documents]
-        named += [each.id for each in filing.originals if options.all and each.decision == "review"]
+        if options.all:
+            named += [each.id for each in filing.originals if each.decision == "review"]
         chosen = [filing.documents[filing.documents[key].duplicate_of or key] for key in dict.fromkeys(named)]
         filed = [filing.file(document, _cube_for(document, filing, options)) for document in chosen]
         if filed:

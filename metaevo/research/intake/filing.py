@@ -1,4 +1,4 @@
-"""The archive as one operation sees it: take arrivals in, route what waits, and save what changed."""
+"""One operation's working copy of the archive: add documents, route those that wait, and save what changed."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -33,19 +33,24 @@ if TYPE_CHECKING:
     from metaevo.research.intake.vectors import Embed, Vectors
 
 
+_MAX_ID_LENGTH = 100
+
+
 class Filing:
-    """Hold `program.lock("archive")` while using one."""
+    """The archive in memory. Hold `program.lock("archive")` while using it."""
 
     def __init__(self, program: Program, *, dry_run: bool = False, embed: "Embed" = embed) -> None:
-        self.program, self.dry_run, self._embed = program, dry_run, embed
+        self.program = program
+        self.dry_run = dry_run
+        self._embed = embed
         self.registry = load_registry(program)
         self.documents = {document.id: document for document in documents(program)}
         self._saved = {key: document.model_copy() for key, document in self.documents.items()}
         self._passages: dict[str, list[ArchivePassage]] = {}
         self.new: dict[str, str] = {}
         """The text of each document that the store does not have yet."""
-        self.drawn: dict[str, list[Finding]] = {}
-        """Their findings."""
+        self.new_findings: dict[str, list[Finding]] = {}
+        """The findings of each of those documents."""
 
     @cached_property
     def vectors(self) -> "Vectors":
@@ -58,14 +63,14 @@ class Filing:
         return texts_of(self.program, [key for key, each in self._saved.items() if each.decision != "duplicate"])
 
     @cached_property
-    def _copies(self) -> "Deduplicator":
+    def _deduplicator(self) -> "Deduplicator":
         from metaevo.research.intake.dedupe import Deduplicator
 
-        copies = Deduplicator()
+        deduplicator = Deduplicator()
         for key in self._saved:
             if key in self._texts:
-                copies.add(key, self._texts[key])
-        return copies
+                deduplicator.add(key, self._texts[key])
+        return deduplicator
 
     @property
     def originals(self) -> list[Document]:
@@ -77,57 +82,69 @@ class Filing:
         return self._passages[document.id]
 
     def parts(self, document: Document) -> list[str]:
-        """What routing reads: every passage, and the title if it says something more."""
+        """Return the texts that routing reads: every passage, and the title unless the first passage has it."""
         parts = [passage.text for passage in self.passages(document)]
         return parts if document.title.rstrip("…") in " ".join(parts[0].split()) else [*parts, document.title]
 
-    def take(self, arrivals: Sequence[IncomingDocument]) -> list[Document]:
-        """The document for each arrival, in order. Those that the archive lacks are added."""
+    def add_documents(self, incoming: Sequence[IncomingDocument]) -> list[Document]:
+        """Return the archive's document for each incoming one, in order, adding those that it does not have."""
         by_bytes = {(each.source, each.original): each for each in self.documents.values()}
         repeats: Counter[object] = Counter()
-        taken = []
-        for arrival in arrivals:
-            if arrival.content is None:
-                taken.append(by_bytes[arrival.source, arrival.original])
+        archived = []
+        for item in incoming:
+            if item.content is None:
+                archived.append(by_bytes[item.source, item.original])
                 continue
-            identity = (arrival.content.id or arrival.name, digest(arrival.content.text))
+            identity = (item.content.id or item.name, digest(item.content.text))
             repeats[identity] += 1
-            key = self._id(arrival.content.id, digest(identity, repeats[identity]))
-            document = self.documents.get(key) or self._add(key, arrival, arrival.content)
+            key = self._choose_id(item.content.id, digest(identity, repeats[identity]))
+            document = self.documents.get(key) or self._add(key, item, item.content)
             document.identity = digest(identity, repeats[identity])
-            if arrival.cube is not None and arrival.cube != document.declared_cube:
-                document.declared_cube = arrival.cube
-                self.file(document, arrival.cube)
-            taken.append(document)
-        return taken
+            if item.cube is not None and item.cube != document.declared_cube:
+                document.declared_cube = item.cube
+                self.file(document, item.cube)
+            archived.append(document)
+        return archived
 
-    def _id(self, given: str, identity: str) -> str:
-        """The id that it was given, or else a short one. It grows only when another document has it."""
-        short = [given, f"{given}-{identity[:4]}"] if 0 < len(given) <= 100 and "\n" not in given else [identity[:8]]
-        return next((k for k in short if k not in self.documents or self.documents[k].identity == identity), identity)
+    def _choose_id(self, given: str, identity: str) -> str:
+        """Return the given id, or else a short digest. A longer id is used only when another document has that one."""
+        if 0 < len(given) <= _MAX_ID_LENGTH and "\n" not in given:
+            candidates = [given, f"{given}-{identity[:4]}"]
+        else:
+            candidates = [identity[:8]]
+        for key in candidates:
+            if key not in self.documents or self.documents[key].identity == identity:
+                return key
+        return identity
 
-    def _add(self, key: str, arrival: IncomingDocument, content: Content) -> Document:
-        copied = self._copies.add(key, content.text)
+    def _add(self, key: str, item: IncomingDocument, content: Content) -> Document:
+        duplicate_of = self._deduplicator.add(key, content.text)
         latest = next(reversed(self.documents.values()), None)
-        one_of_many = arrival.line or arrival.name == PASTED
+        added = now()
+        if latest:
+            added = max(added, latest.added + timedelta(microseconds=1))  # documents are ordered by this time
+        default_origin = item.name
+        if item.line or item.name == PASTED:  # rows of one file, and pasted texts, are independent of each other
+            default_origin = content.id or key
         self.new[key] = content.text
         self.documents[key] = Document(
             id=key,
             title=content.title or clip(sentences(content.text[:400])[0]),
-            source=arrival.source,
+            source=item.source,
             words=len(content.text.split()),
-            decision="review" if copied is None else "duplicate",
-            duplicate_of=copied,
-            added=max(now(), latest.added + timedelta(microseconds=1)) if latest else now(),  # it gives the order
-            origin=content.author.casefold() or (content.id or key if one_of_many else arrival.name),
-            original=arrival.original,
+            decision="review" if duplicate_of is None else "duplicate",
+            duplicate_of=duplicate_of,
+            added=added,
+            origin=content.author.casefold() or default_origin,
+            original=item.original,
         )
         return self.documents[key]
 
     def file(self, document: Document, cube: CubeId | None) -> Document:
-        """Record a person's word. For a duplicate, it holds for the document that it copies."""
+        """Record the cube that a person chose, or that none fits. For a duplicate, its original is filed."""
         document = self.documents[document.duplicate_of or document.id]
-        document.cube, document.decided_by = cube, "person"
+        document.cube = cube
+        document.decided_by = "person"
         document.decision = "no_fit" if cube is None else "filed"
         return document
 
@@ -135,10 +152,14 @@ class Filing:
         """Route what is new, what has lost its cube, and what waits while the registry or the examples changed."""
         for document in self.originals:
             if document.cube is not None and not self.registry.get(document.cube):
-                document.cube, document.decision, document.decided_by = None, "review", "router"
+                document.cube = None
+                document.decision = "review"
+                document.decided_by = "router"
         cubes = [[cube.id, cube.name, cube.scope, cube.question, cube.candidates] for cube in self.registry.cubes]
         state = digest(cubes, [[each.id, each.cube] for each in self.originals if each.decided_by == "person"])
-        due = {each.id for each in self.originals if not each.routed_with or each.waiting and each.routed_with != state}
+        due = {
+            each.id for each in self.originals if not each.routed_with or (each.waiting and each.routed_with != state)
+        }
         if due:
             self._route(due, state)
         for document in self.documents.values():
@@ -148,14 +169,15 @@ class Filing:
     def _route(self, due: set[str], state: str) -> None:
         from metaevo.research.intake.routing import router
 
-        cubes, everything = self.registry.cubes, self.originals
+        cubes = self.registry.cubes
+        originals = self.originals
         index = {str(cube.id): number for number, cube in enumerate(cubes)}
         labels = [
             index.get(str(each.cube), router.NO_CUBE) if each.decided_by == "person" else router.UNKNOWN
-            for each in everything
+            for each in originals
         ]
-        routing = router.route(cubes, [self.parts(each) for each in everything], labels, self.vectors)
-        for row, document in enumerate(everything):
+        routing = router.route(cubes, [self.parts(each) for each in originals], labels, self.vectors)
+        for row, document in enumerate(originals):
             if document.id not in due:
                 continue
             passages = self.passages(document)
@@ -179,9 +201,9 @@ class Filing:
         return (document for key, document in self.documents.items() if document != self._saved.get(key))
 
     def save(self) -> None:
-        """The records go last, so that a document that is listed is there whole."""
+        """Store what changed. The document records go last, so that a listed document has its text and findings."""
         bodies(self.program).put_many({key: Body(text=text) for key, text in self.new.items()})
         drawn(self.program).put_many(
-            {key: DocumentFindings(findings=found) for key, found in self.drawn.items() if found}
+            {key: DocumentFindings(findings=found) for key, found in self.new_findings.items() if found}
         )
         document_records(self.program).put_many({document.id: document for document in self.changed()})

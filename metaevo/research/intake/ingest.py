@@ -1,6 +1,7 @@
-"""The intake rule: archive the research, route it, and say what it means for the work."""
+"""Ingest research: archive it, route it to cubes, and propose tasks from its findings."""
 
 import logging
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from metaevo.research.intake.vectors import Embed
 
 log = logging.getLogger(__name__)
-SHORT_LIST = 5
+MAX_TASKS_SHOWN = 5
 
 
 class IngestOptions(PriorityOptions, ModelOptions):
@@ -51,14 +52,14 @@ class IngestResult(Record):
     new: int
     dry_run: bool = False
     refiled: list[Document] = []
-    """Earlier documents that waited, and that what has been learned since has now filed."""
+    """Earlier documents that were waiting, and that this run's routing has filed."""
     outlook: Suggestions = Suggestions()
-    """Of the whole archive."""
+    """What the whole archive suggests, not only these documents."""
     tasks: list[Task] = []
     """The best few of the proposed tasks."""
     proposed_tasks: int = 0
     overrides: list[Override] = []
-    """Written, because a person asked."""
+    """The overrides that were written because of --priority."""
     proposed_overrides: list[Override] = []
     cost_usd: float = 0.0
 
@@ -69,27 +70,27 @@ def ingest(program: Program, options: IngestOptions, *, fetch: Fetch = fetch, em
     check_priority_request(program, options)
     with program.lock("archive"):
         filing = Filing(program, dry_run=options.dry_run, embed=embed)
-        waited = [each for each in filing.originals if each.waiting]
-        gathered = _gather(filing, options, fetch)
-        taken = filing.take(gathered.arrivals)
+        were_waiting = [each for each in filing.originals if each.waiting]
+        reader = _read_sources(filing, options, fetch)
+        ingested = filing.add_documents(reader.incoming)
         if filing.new:
             log.info("Routing %s", plural(len(filing.new), "new document"))
         filing.route()
-        spent = _study(filing, taken, options)
+        spent = _extract_findings(filing, ingested, options)
         if not options.dry_run:
             for original in {filing.documents[key].original for key in filing.new}:
-                gathered.keep(original)
+                reader.store_original(original)
             filing.save()
-        outlook, tasks = update_suggestions(filing)
-    originals = [filing.documents[each.duplicate_of or each.id] for each in taken]
+        suggestions, tasks = update_suggestions(filing)
+    originals = [filing.documents[each.duplicate_of or each.id] for each in ingested]
     return IngestResult(
-        documents=[Ingested(**dict(each), new=each.id in filing.new) for each in taken],
-        skipped=gathered.skipped,
+        documents=[Ingested(**dict(each), new=each.id in filing.new) for each in ingested],
+        skipped=reader.skipped,
         new=len(filing.new),
         dry_run=options.dry_run,
-        refiled=[each for each in waited if each.decision == "filed"],
-        outlook=outlook,
-        tasks=tasks[:SHORT_LIST],
+        refiled=[each for each in were_waiting if each.decision == "filed"],
+        outlook=suggestions,
+        tasks=tasks[:MAX_TASKS_SHOWN],
         proposed_tasks=len(tasks),
         overrides=[] if options.dry_run else write_priority_request(program, originals, options),
         proposed_overrides=proposed_overrides(program),
@@ -97,33 +98,35 @@ def ingest(program: Program, options: IngestOptions, *, fetch: Fetch = fetch, em
     )
 
 
-def _gather(filing: Filing, options: IngestOptions, fetch: Fetch) -> SourceReader:
+def _read_sources(filing: Filing, options: IngestOptions, fetch: Fetch) -> SourceReader:
     known = {(each.source, each.original) for each in filing.documents.values()}
-    gathered = SourceReader(filing.program, filing.registry, known)
+    reader = SourceReader(filing.program, filing.registry, known)
     inbox = filing.program.root / "backlog" / "inbox"
-    by_default = [str(inbox)] if options.text is None and inbox.is_dir() else []
-    gathered.add_paths(options.paths or by_default, fetch)
+    if options.paths:
+        reader.add_paths(options.paths, fetch)
+    elif options.text is None and inbox.is_dir():
+        reader.add_paths([str(inbox)], fetch)
     if options.text is not None:
-        gathered.add_text(options.text, options.title)
-    return gathered
+        reader.add_text(options.text, options.title)
+    return reader
 
 
-def _study(filing: Filing, taken: Sequence[Document], options: IngestOptions) -> float:
-    """Draw the findings of new documents, and return the dollars spent. An auxiliary model also settles doubts."""
+def _extract_findings(filing: Filing, ingested: Sequence[Document], options: IngestOptions) -> float:
+    """Extract the findings of new documents, and return the dollars spent. A model also files the doubtful ones."""
     new = {each.id: filing.passages(each) for each in filing.originals if each.id in filing.new}
-    doubtful = [each for each in taken if each.decision == "review"]
+    doubtful = [each for each in ingested if each.decision == "review"]
     if options.dry_run or not (options.auxiliary_call_llm or filing.program.settings.auxiliary):
-        filing.drawn = {key: extract(passages) for key, passages in new.items()}
+        filing.new_findings = {key: extract(passages) for key, passages in new.items()}
     elif new or doubtful:
         from metaevo.models.client import Models
-        from metaevo.research.intake.auxiliary_model import PASSAGES_A_CALL, draw, settle
+        from metaevo.research.intake.auxiliary_model import PASSAGES_PER_CALL, choose_cube, extract_with_model
 
         models = Models(filing.program, options)
-        calls = len(doubtful) + sum(-(-len(passages) // PASSAGES_A_CALL) for passages in new.values())
+        calls = len(doubtful) + sum(math.ceil(len(passages) / PASSAGES_PER_CALL) for passages in new.values())
         models.admit([], calls=calls, auxiliary=True)
         log.info("Asking %s %s", models.auxiliary, plural(calls, "question"))
         for document in doubtful:
-            settle(models, document, filing.registry)
-        filing.drawn = {key: draw(models, passages) for key, passages in new.items()}
+            choose_cube(models, document, filing.registry)
+        filing.new_findings = {key: extract_with_model(models, passages) for key, passages in new.items()}
         return models.spent
     return 0.0

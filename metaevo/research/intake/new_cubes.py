@@ -1,15 +1,16 @@
-"""Cubes to propose, for documents that fit none and agree with each other."""
+"""Propose new cubes for documents that fit no cube and share a subject."""
 
 from collections.abc import Sequence
 
 from metaevo.core.base_models import Record
 from metaevo.research.intake.filing import Filing
 
-AGREEING = 3
-"""How many independent, unfitting documents it takes to propose a cube."""
+MIN_SOURCES = 3
+"""How many independent sources of documents that fit no cube it takes to propose one."""
 SAME_SUBJECT = 0.4
 """The cosine above which two documents are about one thing."""
-_LATEST = 2000
+_MAX_DOCUMENTS = 2000
+"""Only this many of the latest documents are clustered."""
 
 
 class ProposedCube(Record):
@@ -21,19 +22,20 @@ class ProposedCube(Record):
 
 
 def new_cubes(filing: Filing) -> list[ProposedCube]:
-    unfit = [each for each in filing.originals if each.decision == "no_fit"][-_LATEST:]
-    if len(unfit) < AGREEING:
+    unfit = [each for each in filing.originals if each.decision == "no_fit"][-_MAX_DOCUMENTS:]
+    if len(unfit) < MIN_SOURCES:
         return []
-    from metaevo.research.intake.routing.clustering import alike
+    from metaevo.research.intake.routing.clustering import cluster_by_cosine
 
     parts = [filing.parts(each) for each in unfit]
-    groups = alike(filing.vectors.means(parts), SAME_SUBJECT)
-    groups = sorted((g for g in groups if len({unfit[i].origin for i in g}) >= AGREEING), key=lambda g: -len(g))
-    return describe([[(unfit[i].id, unfit[i].title, " ".join(parts[i])) for i in group] for group in groups])
+    clusters = cluster_by_cosine(filing.vectors.means(parts), SAME_SUBJECT)
+    groups = [group for group in clusters if len({unfit[index].origin for index in group}) >= MIN_SOURCES]
+    groups.sort(key=len, reverse=True)
+    return describe_groups([[(unfit[i].id, unfit[i].title, " ".join(parts[i])) for i in group] for group in groups])
 
 
-def describe(groups: Sequence[Sequence[tuple[str, str, str]]]) -> list[ProposedCube]:
-    """A name and a scope for each group of (id, title, text), from the words that set it apart."""
+def describe_groups(groups: Sequence[Sequence[tuple[str, str, str]]]) -> list[ProposedCube]:
+    """Propose a cube for each group of (id, title, text), named after the keywords that set the group apart."""
     from metaevo.research.intake.routing.terms import keywords
 
     return [

@@ -14,27 +14,31 @@ def sentences(text: str) -> list[str]:
 
 
 def split(text: str) -> list[str]:
-    """Passages of whole sentences where there are any. Paragraphs stay on lines of their own."""
+    """Split a text into passages, between sentences where possible. Paragraphs stay on lines of their own."""
     passages: list[str] = []
     words = 0
     for paragraph in text.split("\n"):
-        joint = "\n"
-        for piece in (piece for sentence in sentences(paragraph) for piece in _pieces(sentence)):
+        pieces = [piece for sentence in sentences(paragraph) for piece in _split_long_sentence(sentence)]
+        separator = "\n"
+        for piece in pieces:
             size = len(piece.split())
-            room = passages and words + size <= MAX_WORDS and len(passages[-1]) + len(piece) < MAX_CHARACTERS
-            if room and not (joint == "\n" and words > MAX_WORDS / 2):
-                passages[-1] += joint + piece
+            fits = passages and words + size <= MAX_WORDS and len(passages[-1]) + len(piece) < MAX_CHARACTERS
+            break_at_paragraph = separator == "\n" and words > MAX_WORDS / 2
+            if fits and not break_at_paragraph:
+                passages[-1] += separator + piece
                 words += size
             else:
                 passages.append(piece)
                 words = size
-            joint = " "
+            separator = " "
     return passages
 
 
-def _pieces(sentence: str) -> list[str]:
-    """Captions have no full stops, so a sentence can be a whole talk."""
-    return [sentence] if len(sentence) <= MAX_CHARACTERS else re.findall(r"\S.{0,449}(?<=\S)(?=\s|$)|\S{450}", sentence)
+def _split_long_sentence(sentence: str) -> list[str]:
+    """Cut an overlong sentence into pieces of up to 450 characters. In captions, a whole talk can be one sentence."""
+    if len(sentence) <= MAX_CHARACTERS:
+        return [sentence]
+    return re.findall(r"\S.{0,449}(?<=\S)(?=\s|$)|\S{450}", sentence)
 
 
 def words_of(text: str) -> list[str]:

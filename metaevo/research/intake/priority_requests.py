@@ -25,10 +25,11 @@ class PriorityOptions(Options):
 
 
 def check_priority_request(program: Program, options: PriorityOptions) -> None:
-    """Raise now, before anything is stored, what would stop the run at its end."""
+    """Raise any error that writing the overrides would raise, before anything is stored."""
     if (options.reason or options.expires) and not options.priority:
         raise BadInput("--reason and --expires describe an override. Add --priority.")
     check_expiry(options.expires)
+    # These two are called only to raise if priority_override.json or a task file cannot be read.
     load_overrides(program)
     written_ids(program)
 
@@ -48,4 +49,6 @@ def write_priority_request(program: Program, documents: Sequence[Document], opti
         )
         for cube, each in by_cube.items()
     ]
-    return [set_override(program, override) for override in reversed(wanted)][::-1]
+    # Each override is put at the top of the file, so the last is written first.
+    written = [set_override(program, override) for override in reversed(wanted)]
+    return written[::-1]

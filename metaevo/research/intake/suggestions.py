@@ -38,36 +38,39 @@ class Suggestions(Record):
 
 
 def update_suggestions(filing: Filing) -> tuple[Suggestions, list[Task]]:
-    """The outlook, and the proposed tasks that nobody has taken up or dropped, best first."""
+    """Update and return the suggestions, and the proposed tasks that nobody has accepted or dropped, best first."""
     program = filing.program
     known = {task.id: task for task in proposed_tasks(program).all()}
     decided = written_ids(program) | {key for key, task in known.items() if task.closed}
-    outlook, tasks = program.records("outlook", Suggestions).get("archive") or Suggestions(), list(known.values())
+    stored = program.records("outlook", Suggestions)
+    suggestions = stored.get("archive") or Suggestions()
+    tasks = list(known.values())
     state = digest([[each.id, each.decision, each.cube] for each in filing.originals])
-    if outlook.state != state:
-        outlook, tasks = _fresh(filing, state, decided)
+    if suggestions.state != state:
+        suggestions, tasks = _compute_suggestions(filing, state, decided)
         if not filing.dry_run:
             wanted = {task.id: task for task in tasks if task.id not in decided}
             proposed_tasks(program).put_many({key: task for key, task in wanted.items() if task != known.get(key)})
             proposed_tasks(program).delete(*(known.keys() - wanted.keys() - decided))
             propose_overrides(program, _overrides(list(wanted.values()), filing.registry))
-            program.records("outlook", Suggestions).put("archive", outlook)
+            stored.put("archive", suggestions)
 
-    def place(task: Task) -> tuple[object, ...]:
+    def sort_key(task: Task) -> tuple[object, ...]:
         cube = filing.registry.get(task.cube)
         return -task.support, last_if_none(cube.wave if cube else None), cube is None, task.id
 
-    return outlook, sorted((task for task in tasks if task.id not in decided), key=place)
+    return suggestions, sorted((task for task in tasks if task.id not in decided), key=sort_key)
 
 
-def _fresh(filing: Filing, state: str, decided: set[str]) -> tuple[Suggestions, list[Task]]:
-    found = findings_of(filing.program, filing.originals, filing.drawn)
+def _compute_suggestions(filing: Filing, state: str, decided: set[str]) -> tuple[Suggestions, list[Task]]:
+    found = findings_of(filing.program, filing.originals, filing.new_findings)
     applicable = [finding for finding in found if finding.tests]
     origins = {each.id: each.origin for each in filing.originals}
     groups = agreeing(applicable, origins, filing.vectors)
     grouped = {finding.id for group in groups for finding in group}
-    tasks = [_task(group, decided) for group in [*groups, *([f] for f in applicable if f.id not in grouped)]]
-    outlook = Suggestions(
+    singles = [[finding] for finding in applicable if finding.id not in grouped]
+    tasks = [_task(group, decided) for group in groups + singles]
+    suggestions = Suggestions(
         state=state,
         findings=len(found),
         applicable=len(applicable),
@@ -75,11 +78,11 @@ def _fresh(filing: Filing, state: str, decided: set[str]) -> tuple[Suggestions, 
         converging=[Convergence(task=task.id, findings=group) for task, group in zip(tasks, groups, strict=False)],
         cubes=new_cubes(filing),
     )
-    return outlook, tasks
+    return suggestions, tasks
 
 
 def _task(group: Sequence[Finding], decided: set[str]) -> Task:
-    """It is named after its oldest finding, or after one that a person has already dealt with."""
+    """Propose a task for findings that agree. Its id is that of one a person has decided on, or else the oldest's."""
     ids = [f"r-{finding.id}" for finding in group]
     cubes = Counter(finding.cube for finding in group if finding.cube is not None)
     return Task(
@@ -94,7 +97,7 @@ def _task(group: Sequence[Finding], decided: set[str]) -> Task:
 
 
 def _overrides(tasks: Sequence[Task], registry: Registry) -> list[Override]:
-    """A finding that independent sources reached is a reason to move its cube up."""
+    """Propose an override for each cube with a finding that several independent sources share."""
     best: dict[CubeId, Task] = {}
     for task in tasks:
         if task.support > 1 and task.cube is not None and registry.get(task.cube):

@@ -9,8 +9,8 @@ from metaevo.core.wording import clip
 from metaevo.formats.text import MEGABYTE
 from metaevo.research.intake.readers.content import MAX_BYTES
 
-SECONDS = 60
-_TRANSLATED = ipaddress.ip_network("64:ff9b::/96")
+TIMEOUT_SECONDS = 60
+_NAT64_NETWORK = ipaddress.ip_network("64:ff9b::/96")
 
 
 class Download(NamedTuple):
@@ -21,7 +21,7 @@ class Download(NamedTuple):
 def is_public(host: str) -> bool:
     address = ipaddress.ip_address(host)
     if isinstance(address, ipaddress.IPv6Address):
-        translated = ipaddress.IPv4Address(int(address) % 2**32) if address in _TRANSLATED else None
+        translated = ipaddress.IPv4Address(int(address) % 2**32) if address in _NAT64_NETWORK else None
         address = address.ipv4_mapped or address.sixtofour or translated or address
     return address.is_global and not (address.is_multicast or address.is_reserved)
 
@@ -46,7 +46,7 @@ async def _fetch(url: str, allow_private: bool) -> Download:
     connector = aiohttp.TCPConnector(socket_factory=guarded_socket, happy_eyeballs_delay=None)
     try:
         async with (
-            aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(SECONDS)) as session,
+            aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
             session.get(url, headers={"User-Agent": "metaevo"}) as response,
         ):
             if response.status >= 400:

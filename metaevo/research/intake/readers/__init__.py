@@ -14,7 +14,8 @@ from metaevo.research.intake.readers.plain_text import read_plain_text
 from metaevo.research.intake.readers.web_page import read_web_page
 from metaevo.research.intake.readers.word import read_word
 
-ROWS = (".jsonl", ".ndjson")
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+"""The formats with one document in each row, which `read_rows` reads."""
 
 
 READERS: dict[str, Callable[[bytes, Path], Content]] = {
@@ -29,10 +30,10 @@ READERS: dict[str, Callable[[bytes, Path], Content]] = {
 
 
 def read(data: bytes, suffix: str, path: Path) -> Content:
-    """The cleaned text of a file. `path` is for errors."""
+    """Return the cleaned content of a file. `path` is only used in errors."""
     try:
         return cleaned(READERS[suffix](data, path) if data.strip() else Content(""), path)
     except MetaevoError:
         raise
-    except Exception as error:  # the parsers raise many kinds for a damaged file, and the way out is the same
+    except Exception as error:  # the parsers raise many kinds for a damaged file, and the advice is the same
         raise BadInput(f"it is damaged, or is not {suffix} ({clip(repr(error))}). Save it again.", path) from None

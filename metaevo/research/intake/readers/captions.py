@@ -11,7 +11,7 @@ from metaevo.research.intake.readers.content import Content
 
 
 def read_captions(data: bytes, path: Path) -> Content:
-    """SRT and WebVTT. A cue's text runs from its timing line to a blank line or the next cue."""
+    """Read SRT or WebVTT. A cue's text runs from its timing line to a blank line or the next cue."""
     text = decode(data, path)
     _, *blocks = re.split(r"(?m)^(?:\d+ *\n)?[ \d:.,]+-->.*", text)
     if text.strip() and not blocks:
@@ -20,28 +20,39 @@ def read_captions(data: bytes, path: Path) -> Content:
 
 
 _SOUND = re.compile(r"\[[^\][]{0,40}\]|^\([^()]{0,60}\)$|[♪♫]|>>")
-_LONGEST_LOOP = 40
+_MAX_LOOP_WORDS = 40
+_MAX_OVERLAP_WORDS = 60
 
 
 def join_cues(cues: Iterable[str]) -> str:
-    """Speech as running text, without markup, sound cues, or the lines that rolling captions show again."""
+    """Join cues into running text, without markup, sound cues, or the lines that rolling captions repeat."""
     words: list[str] = []
     for cue in cues:
         plain = " ".join(html.unescape(re.sub(r"</?[\w][^<>]*>|\{\\[^{}]*\}", "", cue)).split())
         new = _SOUND.sub(" ", plain).split()
-        first_line = len(cue.strip().split("\n")[0].split())
-        overlaps = (size for size in range(min(len(new), len(words), 60), 0, -1) if words[-size:] == new[:size])
-        overlap = next(overlaps, 0)
-        words += new[overlap:] if overlap > 1 or first_line == 1 else new  # "that / that is" is not a repeat
+        first_line_words = len(cue.strip().split("\n")[0].split())
+        overlap = _overlap(words, new)
+        if overlap > 1 or first_line_words == 1:  # "that / that is" is not a repeat
+            new = new[overlap:]
+        words += new
     return " ".join(_without_loops(words))
 
 
+def _overlap(earlier: list[str], new: list[str]) -> int:
+    """Return how many words at the start of `new` repeat the end of `earlier`."""
+    for size in range(min(len(new), len(earlier), _MAX_OVERLAP_WORDS), 0, -1):
+        if earlier[-size:] == new[:size]:
+            return size
+    return 0
+
+
 def _without_loops(words: Sequence[str]) -> list[str]:
-    """A phrase that comes three or more times in a row is a transcriber that got stuck. Keep it once."""
+    """Keep one copy of a phrase that comes three or more times in a row, as when a transcriber gets stuck."""
     keys = [word.casefold().strip(".,!?") for word in words]
-    kept, at = [], 0
+    kept = []
+    at = 0
     while at < len(words):
-        for size in range(1, min(_LONGEST_LOOP, (len(words) - at) // 3) + 1):
+        for size in range(1, min(_MAX_LOOP_WORDS, (len(words) - at) // 3) + 1):
             if keys[at] == keys[at + size] and keys[at : at + 2 * size] == keys[at + size : at + 3 * size]:
                 while keys[at : at + size] == keys[at + size : at + 2 * size]:
                     at += size

@@ -3,13 +3,17 @@
 import re
 import unicodedata
 
+_MAX_WRAP_WIDTH = 100
+_FULL_LINE_SHARE = 0.6
+"""A line that is longer than this share of the typical width is taken to be wrapped."""
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\u2060\ufeff\ud800-\udfff]")
 
 
 def tidy(text: str) -> str:
-    """A paragraph a line, with single spaces, no ligatures and nothing invisible."""
+    """Return the text with one paragraph a line, single spaces, no ligatures and no invisible characters."""
     text = re.sub("[\ufb00-\ufb06]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
-    lines = (" ".join(line.split()) for line in _INVISIBLE.sub("", unicodedata.normalize("NFC", text)).splitlines())
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    lines = (" ".join(line.split()) for line in visible.splitlines())
     return "\n".join(filter(None, lines))
 
 
@@ -24,9 +28,16 @@ def unwrap(text: str) -> str:
     text = re.sub(r"\b([^\W\d]+) ?[-\u00ad\u2010] ?\n ?([a-zà-ÿ]+)", join, text.replace("\r\n", "\n"))
     lines = [line.strip() for line in text.split("\n")]
     widths = sorted(len(line) for line in lines if line) or [0]
-    full = 0.6 * min(widths[len(widths) * 3 // 4], 100)
-    joints = (
-        " " if line and after and (after[0].islower() or len(line) > full) and not re.match(r"[-*•] ", after) else "\n"
-        for line, after in zip(lines, [*lines[1:], ""], strict=True)
-    )
-    return "".join(line + joint for line, joint in zip(lines, joints, strict=True))
+    typical_width = min(widths[len(widths) * 3 // 4], _MAX_WRAP_WIDTH)
+    parts = []
+    for line, next_line in zip(lines, [*lines[1:], ""], strict=True):
+        separator = " " if _is_wrapped(line, next_line, typical_width) else "\n"
+        parts.append(line + separator)
+    return "".join(parts)
+
+
+def _is_wrapped(line: str, next_line: str, typical_width: int) -> bool:
+    """Return whether the next line continues this line's paragraph."""
+    if not line or not next_line or re.match(r"[-*•] ", next_line):
+        return False
+    return next_line[0].islower() or len(line) > _FULL_LINE_SHARE * typical_width

@@ -25,9 +25,9 @@ class Content:
 
 
 def with_metadata(text: str, fields: Mapping[Any, Any]) -> Content:
-    """A text with what its row or front matter says about it."""
+    """Return the text with the title, author, id and cube that its row or front matter gives."""
     given = {column(name): tidy(str(value)) for name, value in fields.items() if value is not None}
-    author = next(filter(None, map(given.get, ("author", "source", "url"))), "")
+    author = given.get("author") or given.get("source") or given.get("url") or ""
     return Content(text, given.get("title", ""), author, given.get("id", ""), given.get("cube", ""))
 
 

@@ -12,14 +12,15 @@ from metaevo.research.intake.readers.content import Content, cleaned, with_metad
 
 
 def read_rows(data: bytes, path: Path) -> Iterator[tuple[int, Content | BadInput]]:
-    """Each row of JSON Lines with its line. A bad row does not stop the others."""
+    """Yield each row's line number with its content, or with its error. A bad row does not stop the others."""
     lines = [(number, line) for number, line in enumerate(decode(data, path).split("\n"), 1) if line.strip()]
     if not lines:
         raise BadInput("it is empty.", path)
     for number, line in lines:
         try:
             row = load_json(line, path, number)
-            text = {column(name): value for name, value in row.items()}.get("text") if isinstance(row, dict) else None
+            fields = row if isinstance(row, dict) else {}
+            text = {column(name): value for name, value in fields.items()}.get("text")
             if not isinstance(text, str):
                 raise BadInput('a row should be an object with a "text".', path, number)
             yield number, cleaned(with_metadata(unwrap(text), row), path, number)

@@ -11,10 +11,11 @@ from metaevo.research.intake.readers.content import Content, with_metadata
 
 
 def read_json_transcript(data: bytes, path: Path) -> Content:
-    """YouTube's json3, the output of Whisper or whisper.cpp, or one object with a `text`."""
+    """Read YouTube's json3, the output of Whisper or whisper.cpp, or one object with a `text`."""
     match load_json(decode(data, path), path):
         case {"events": list(events)}:
-            return Content(join_cues("".join(seg.get("utf8", "") for seg in each.get("segs", [])) for each in events))
+            cues = ("".join(segment.get("utf8", "") for segment in event.get("segs", [])) for event in events)
+            return Content(join_cues(cues))
         case {"segments": [_, *_] as segments} | {"transcription": [_, *_] as segments}:
             return Content(join_cues(segment["text"] for segment in segments))
         case {"text": str(text)} as fields:

@@ -11,6 +11,9 @@ from metaevo.core.errors import BadInput
 from metaevo.research.intake.readers.cleaning import tidy, unwrap
 from metaevo.research.intake.readers.content import Content
 
+_PAGE_NUMBERS = {"0", "page 0", "- 0 -", "page 0 of 0", "0 / 0"}
+_HEADER_LENGTH_LIMIT = 100
+
 
 def read_pdf(data: bytes, path: Path) -> Content:
     import pypdf
@@ -22,23 +25,27 @@ def read_pdf(data: bytes, path: Path) -> Content:
     text = join_pages([page.extract_text() for page in reader.pages])
     if not re.search(r"[^\W\d]", text):
         raise BadInput("the PDF has no text: it is probably scanned. Run OCR on it first.", path)
-    return Content(text, str(reader.metadata and reader.metadata.title or ""))
+    title = reader.metadata.title if reader.metadata else None
+    return Content(text, str(title or ""))
 
 
 def join_pages(pages: Sequence[str]) -> str:
-    """Without page numbers, or the headers and footers that most pages repeat."""
-
-    def shape(line: str) -> str:
-        return re.sub(r"\d+", "0", line.casefold())
-
-    split = [tidy(page.replace("\u00ad\n", "")).split("\n") for page in pages]
-    edges = Counter(edge for lines in split for edge in {shape(line) for line in lines[:1] + lines[-1:]})
-    running = {edge for edge, count in edges.items() if count > max(2, len(pages) / 2) and len(edge) < 100}
-    running |= {"0", "page 0", "- 0 -", "page 0 of 0", "0 / 0"}
-    kept = (
-        line
-        for lines in split
-        for index, line in enumerate(lines)
-        if len(lines) == 1 or 0 < index < len(lines) - 1 or shape(line) not in running
-    )
+    """Join the pages' text, without page numbers or the headers and footers that most pages repeat."""
+    page_lines = [tidy(page.replace("\u00ad\n", "")).split("\n") for page in pages]
+    edges: Counter[str] = Counter()
+    for lines in page_lines:
+        edges.update({_pattern(lines[0]), _pattern(lines[-1])})
+    repeated = {edge for edge, count in edges.items() if count > max(2, len(pages) / 2)}
+    headers = _PAGE_NUMBERS | {edge for edge in repeated if len(edge) < _HEADER_LENGTH_LIMIT}
+    kept = []
+    for lines in page_lines:
+        for index, line in enumerate(lines):
+            at_edge = len(lines) > 1 and index in (0, len(lines) - 1)
+            if not (at_edge and _pattern(line) in headers):
+                kept.append(line)
     return unwrap("\n".join(kept))
+
+
+def _pattern(line: str) -> str:
+    """Return the line with each number as 0, so that "Page 3" and "Page 4" are equal."""
+    return re.sub(r"\d+", "0", line.casefold())

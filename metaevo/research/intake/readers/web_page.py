@@ -13,5 +13,5 @@ def read_web_page(data: bytes, path: Path) -> Content:
 
     page = data if re.search(b"<html|\0", data, re.IGNORECASE) else b"<html><body>" + data  # it refuses a fragment
     text = trafilatura.extract(page, include_comments=False, prune_xpath=["//nav", "//footer"])
-    about = trafilatura.extract_metadata(page)
-    return Content(text or "", about.title or "", about.author or "")
+    metadata = trafilatura.extract_metadata(page)
+    return Content(text or "", metadata.title or "", metadata.author or "")
