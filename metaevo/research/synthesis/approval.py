@@ -1,4 +1,4 @@
-"""From draft to approved cube. An approval holds for the exact text that was approved."""
+"""Check, import and approve drafts. An approval is valid only for the exact text that was approved."""
 
 from pathlib import Path
 from typing import Literal
@@ -14,7 +14,7 @@ from metaevo.research.planning.backlog import add_tasks, load_tasks
 from metaevo.research.planning.registry import CubeId, load_registry, render_registry
 from metaevo.research.planning.task import Task
 from metaevo.research.synthesis.draft_checks import DraftCheck, check_draft
-from metaevo.research.synthesis.drafts import Draft, all_drafts, copy_in, find_draft
+from metaevo.research.synthesis.drafts import Draft, all_drafts, copy_draft, find_draft
 
 
 class ApproveOptions(Options):
@@ -30,7 +30,7 @@ class DraftStatus(Record):
     folder: str
     files: list[str]
     state: Literal["draft", "ready", "approved"]
-    """A draft fails a check; one that is ready awaits a person."""
+    """`draft` while it fails a check, and `ready` when it only waits for a person's approval."""
     checks: list[DraftCheck]
     approval: Approval | None = None
     voided: Approval | None = None
@@ -49,7 +49,7 @@ class ApproveResult(Record):
     approved: bool
     draft: DraftStatus
     tasks: list[Task] = []
-    """Those that entered the backlog now."""
+    """The tasks that this approval added to the backlog."""
 
 
 def approve(program: Program, options: ApproveOptions) -> ApproveResult:
@@ -59,7 +59,7 @@ def approve(program: Program, options: ApproveOptions) -> ApproveResult:
         status = status_of(program, draft)
         if not status.passed:
             return ApproveResult(approved=False, draft=status)
-        added = add_tasks(program, _tasks(program, draft))
+        added = add_tasks(program, _backlog_tasks(program, draft))
         if status.approval is None:
             approval = Approval(
                 digest=draft.digest, by=options.by.strip(), created=now(), folder=status.folder, files=list(draft.files)
@@ -76,41 +76,55 @@ def check_drafts(program: Program, cube: str | None = None) -> DraftsResult:
 
 def import_draft(program: Program, folder: Path, cube: str, *, replace: bool = False) -> DraftsResult:
     """Take a cube that a person wrote as a draft, and check it like any other."""
-    draft = copy_in(program, folder, load_registry(program).find(cube), replace=replace)
+    draft = copy_draft(program, folder, load_registry(program).find(cube), replace=replace)
     return DraftsResult(drafts=[status_of(program, draft)])
 
 
 def status_of(program: Program, draft: Draft) -> DraftStatus:
-    checks, last = check_draft(program, draft), approvals(program).get(str(draft.cube.id))
-    holds = last is not None and last.digest == draft.digest
+    checks = check_draft(program, draft)
+    latest = approvals(program).get(str(draft.cube.id))
+    approved = latest is not None and latest.digest == draft.digest
+    state: Literal["draft", "ready", "approved"]
+    if approved:
+        state = "approved"
+    elif all(check.passed for check in checks):
+        state = "ready"
+    else:
+        state = "draft"
     folder = draft.folder.relative_to(program.root).as_posix()
     return DraftStatus(
         cube=draft.cube.id,
         name=draft.cube.name,
         folder=folder,
         files=[f"{folder}/{name}" for name in draft.files],
-        state="approved" if holds else "ready" if all(check.passed for check in checks) else "draft",
+        state=state,
         checks=checks,
-        approval=last if holds else None,
-        voided=None if holds else last,
+        approval=latest if approved else None,
+        voided=None if approved else latest,
     )
 
 
 def approved_drafts(program: Program) -> list[tuple[Draft, Approval]]:
     drafts = {str(draft.cube.id): draft for draft in all_drafts(program)}
-    last = approvals(program).get_many(list(drafts))
-    return [(draft, each) for key, draft in drafts.items() if (each := last.get(key)) and each.digest == draft.digest]
+    latest = approvals(program).get_many(list(drafts))
+    approved = []
+    for key, draft in drafts.items():
+        approval = latest.get(key)
+        if approval and approval.digest == draft.digest:
+            approved.append((draft, approval))
+    return approved
 
 
-def _tasks(program: Program, draft: Draft) -> list[Task]:
-    """A task that the backlog has already, such as one that intake proposed from the same sentence, keeps its id."""
+def _backlog_tasks(program: Program, draft: Draft) -> list[Task]:
+    """Return the draft's tasks. One that the backlog has already, such as from intake, keeps the id it has there."""
     known = {" ".join(words_of(task.title)): task for task in load_tasks(program)}
     tasks = [task for task, _ in draft.tasks(load_registry(program))]
     ids = {}
     for task in tasks:
         wordings = (" ".join(words_of(title)) for title in (task.title, task.title.partition(" finding: ")[2]))
-        twin = next((known[each] for each in wordings if each in known), task)
-        ids[task.id] = twin.id if twin.cube == task.cube or twin.state == "proposed" else task.id
+        existing = next((known[each] for each in wordings if each in known), task)
+        ids[task.id] = existing.id if existing.cube == task.cube or existing.state == "proposed" else task.id
     for task in tasks:
-        task.id, task.depends_on = ids[task.id], [ids.get(name, name) for name in task.depends_on]
+        task.id = ids[task.id]
+        task.depends_on = [ids.get(name, name) for name in task.depends_on]
     return list({task.id: task for task in tasks}.values())

@@ -20,7 +20,7 @@ from metaevo.research.synthesis.substrates import (
     ownerships,
 )
 
-_BLANK = "ITS ONE STORY"
+_PLACEHOLDER = "ITS ONE STORY"
 
 
 class DecideOptions(Options):
@@ -47,15 +47,19 @@ def decide(program: Program, options: DecideOptions) -> Ownership:
     """Merge the proposals that touch a substrate into one primitive. It replaces any earlier decision."""
     from metaevo.research.synthesis.proposals import proposals
 
-    _declared(program, options.substrate)
-    if options.primitive == _BLANK:
-        raise BadInput(f"Put a sentence in place of {_BLANK}: the one {options.substrate} that every cube will use.")
+    _find_substrate(program, options.substrate)
+    if options.primitive == _PLACEHOLDER:
+        raise BadInput(
+            f"Put a sentence in place of {_PLACEHOLDER}: the one {options.substrate} that every cube will use."
+        )
+    owner = load_registry(program).find(options.owner)
+    all_proposals, _ = proposals(program)
     decision = Ownership(
         substrate=options.substrate,
-        owner=str(load_registry(program).find(options.owner).id),
+        owner=str(owner.id),
         primitive=" ".join(options.primitive.split()),
         by=options.by.strip(),
-        merged=[each.id for each in proposals(program)[0] if options.substrate in each.substrates],
+        merged=[each.id for each in all_proposals if options.substrate in each.substrates],
         created=now(),
     )
     history = f"history/{decision.created.isoformat()}"
@@ -65,9 +69,10 @@ def decide(program: Program, options: DecideOptions) -> Ownership:
 
 def consume(program: Program, options: ConsumeOptions) -> Consumption:
     """Record that a product cube builds on accepted primitives, and on none of its own."""
-    cube, decided = str(load_registry(program).find(options.cube).id), owners(program)
+    cube = str(load_registry(program).find(options.cube).id)
+    decided = owners(program)
     for name in options.uses:
-        substrate = _declared(program, name)
+        substrate = _find_substrate(program, name)
         if name not in decided:
             raise BadInput(f"{name} has no primitive to use yet. First: {decide_command(name, substrate)}")
     if owned := [name for name, each in decided.items() if each.owner == cube]:
@@ -79,11 +84,14 @@ def consume(program: Program, options: ConsumeOptions) -> Consumption:
 
 
 def decide_command(name: str, substrate: Substrate) -> str:
+    """Return the command that records a substrate's owner, with a placeholder for its primitive."""
     owner = shlex.quote(substrate.cube or "CUBE")
-    return f"metaevo synthesis decide {shlex.quote(name)} --owner {owner} --primitive '{_BLANK}' --by \"$(whoami)\""
+    return (
+        f"metaevo synthesis decide {shlex.quote(name)} --owner {owner} --primitive '{_PLACEHOLDER}' --by \"$(whoami)\""
+    )
 
 
-def _declared(program: Program, name: str) -> Substrate:
+def _find_substrate(program: Program, name: str) -> Substrate:
     substrates = load_substrates(program)
     if name not in substrates:
         raise BadInput(f'"{name}" is not under substrates.{did_you_mean(name, substrates)}', program.root / WAVES_FILE)

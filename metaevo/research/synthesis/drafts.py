@@ -19,7 +19,9 @@ from metaevo.research.planning.task import Task, task_id
 from metaevo.research.planning.task_files import read_tasks
 
 DRAFTS = Path("registry/drafts")
-RESEARCH, COMPOUND, PLAN = "stage0-research.md", "stage2-compound.md", "stage3-master-plan.md"
+RESEARCH = "stage0-research.md"
+COMPOUND = "stage2-compound.md"
+PLAN = "stage3-master-plan.md"
 PATHS = tuple(f"stage1-path-{letter}.md" for letter in "abcdef")
 FILES = (RESEARCH, *PATHS, COMPOUND, PLAN)
 CITATION = re.compile(r"(?<!\\)\[([^\[\]\n]*[^\[\]\s]#\d+)\](?!\()")
@@ -47,7 +49,7 @@ class Draft:
     cube: Cube
     folder: Path
     files: dict[str, str]
-    """Those of the nine that exist."""
+    """The text of each of the nine files that exists, by its name."""
 
     @property
     def digest(self) -> str:
@@ -59,8 +61,8 @@ class Draft:
         return parse_yaml("\n" + (front[1] or ""), PlanClaims, self.folder / PLAN) if front else PlanClaims()
 
     def tasks(self, registry: Registry) -> list[tuple[Task, list[str]]]:
-        """The plan's checklist as backlog tasks, each with the passages that it cites."""
-        written = [placed.task for placed in read_tasks(self.folder / PLAN, registry)] if PLAN in self.files else []
+        """Return the plan's checklist as backlog tasks, each with the ids of the passages that it cites."""
+        written = [located.task for located in read_tasks(self.folder / PLAN, registry)] if PLAN in self.files else []
         ids = {task.id: task_id(plain(task.title), self.cube.id) for task in written}
         tasks = {}
         for task in written:
@@ -76,24 +78,28 @@ class Draft:
 
 
 def citations(text: str) -> list[str]:
-    """The passage ids in [DOC#1] and [DOC#1, DOC#4]."""
-    found = (each.strip() for group in CITATION.findall(text) for each in re.findall(r"([^,;].*?#\d+)[,;]?", group))
-    return list(dict.fromkeys(map(unquote, found)))
+    """Return the distinct passage ids in citations such as [DOC#1] and [DOC#1, DOC#4]."""
+    ids = []
+    for group in CITATION.findall(text):
+        ids += [unquote(each.strip()) for each in re.findall(r"([^,;].*?#\d+)[,;]?", group)]
+    return list(dict.fromkeys(ids))
 
 
 def cite(passage: str) -> str:
-    """A document's id can be any text, so what Markdown would act on is percent-encoded."""
-    return "[" + re.sub(r"[^\w#./:@+-]", lambda odd: quote(odd[0], safe="").replace("~", "%7E"), passage) + "]"
+    """Return the citation of a passage. An id can be any text, so Markdown's special characters are percent-encoded."""
+    return "[" + re.sub(r"[^\w#./:@+-]", lambda special: quote(special[0], safe="").replace("~", "%7E"), passage) + "]"
 
 
 def body(text: str) -> str:
-    """A file without its front matter and comments."""
+    """Return a file's text without its front matter and comments."""
     return re.sub(r"(?s)<!--.*?-->", "", _FRONT_MATTER.sub("", text)).strip()
 
 
 def plain(text: str) -> str:
-    """A line of Markdown without citations and escapes."""
-    return " ".join(html.unescape(re.sub(r"\\(\W|_)", r"\1", re.sub(" ?" + CITATION.pattern, "", text))).split())
+    """Return a line of Markdown without citations and escapes."""
+    uncited = re.sub(" ?" + CITATION.pattern, "", text)
+    unescaped = html.unescape(re.sub(r"\\(\W|_)", r"\1", uncited))
+    return " ".join(unescaped.split())
 
 
 def folder_of(program: Program, cube: CubeId) -> Path:
@@ -101,7 +107,7 @@ def folder_of(program: Program, cube: CubeId) -> Path:
 
 
 def draft_folders(program: Program) -> dict[Path, str]:
-    """Each folder of drafts, with the cube that its name gives."""
+    """Map each folder under registry/drafts/ to the cube id in its name."""
     folders = (path for path in sorted((program.root / DRAFTS).glob("[!.]*")) if path.is_dir())
     return {folder: unquote(folder.name.removeprefix("cube-")) for folder in folders}
 
@@ -112,32 +118,41 @@ def read_draft(program: Program, cube: Cube) -> Draft:
 
 
 def all_drafts(program: Program) -> list[Draft]:
-    return [draft for cube in load_registry(program).cubes if (draft := read_draft(program, cube)).files]
+    drafts = [read_draft(program, cube) for cube in load_registry(program).cubes]
+    return [draft for draft in drafts if draft.files]
 
 
 def find_draft(program: Program, name: str) -> Draft:
     draft = read_draft(program, load_registry(program).find(name))
     if not draft.files:
-        way_out = "`metaevo factory` writes one, and `metaevo draft import` takes one of yours"
-        raise BadInput(f"cube {draft.cube.id} has no draft. {way_out}.", draft.folder)
+        advice = "`metaevo factory` writes one, and `metaevo draft import` takes one of yours"
+        raise BadInput(f"cube {draft.cube.id} has no draft. {advice}.", draft.folder)
     return draft
 
 
-def copy_in(program: Program, source: Path, cube: Cube, *, replace: bool) -> Draft:
-    """Take a folder of nine Markdown files, whose names say their stage, as the cube's draft."""
+def _stage_of(path: Path) -> str | None:
+    """Return the stage that a file's name mentions first, or None."""
+    name = path.stem.casefold().replace("_", "-")
+    mentions = []
+    for stage, pattern in _STAGE_WORDS.items():
+        if match := re.search(pattern, name):
+            mentions.append((match.start(), stage))
+    return min(mentions)[1] if mentions else None
+
+
+def copy_draft(program: Program, source: Path, cube: Cube, *, replace: bool) -> Draft:
+    """Copy a folder of nine Markdown files, whose names say their stage, to be the cube's draft."""
     if not source.is_dir():
         raise BadInput("is not a folder. A cube is a folder of nine Markdown files.", source)
-    staged: dict[str, list[Path]] = {stage: [] for stage in _STAGE_WORDS}
+    by_stage: dict[str, list[Path]] = {stage: [] for stage in _STAGE_WORDS}
     for path in sorted(source.glob("[!.]*.[mM][dD]")):
-        name = path.stem.casefold().replace("_", "-")
-        found = [(match.start(), stage) for stage, words in _STAGE_WORDS.items() if (match := re.search(words, name))]
-        if found:
-            staged[min(found)[1]].append(path)
-    counts = [len(paths) for paths in staged.values()]
+        if stage := _stage_of(path):
+            by_stage[stage].append(path)
+    counts = [len(paths) for paths in by_stage.values()]
     if counts != [1, 6, 1, 1]:
         found_text = "found {} research, {} path, {} compound and {} plan files".format(*counts)
         raise BadInput(f"{found_text}, and a cube has 1, 6, 1 and 1. Name them like {', '.join(FILES)}.", source)
-    texts = [read_text(path) for paths in staged.values() for path in paths]
+    texts = [read_text(path) for paths in by_stage.values() for path in paths]
     draft = Draft(cube, folder_of(program, cube.id), dict(zip(FILES, texts, strict=True)))
     with program.lock("drafts"):
         if not replace and not read_draft(program, cube).files.items() <= draft.files.items():

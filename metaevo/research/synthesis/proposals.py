@@ -1,4 +1,4 @@
-"""What findings and drafts propose, and where two proposals pull against each other."""
+"""What findings and drafts propose, and which proposals contradict each other."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _VERBS = (
     "label|let|limit|log|make|measure|merge|move|pick|prefer|put|rank|record|remove|replace|report|require|retry|run|"
     "sample|score|send|set|split|start|store|tag|test|track|treat|use|validate|write"
 )
-# An order opens its sentence or follows "When ...,", and what comes next shows that the word is no noun ("Log files").
+# An imperative starts its sentence or follows "When ...,". The next word shows that it is not a noun ("Log files").
 _OBJECT = r"a|an|the|each|every|all|one|it|them|that|this|those|your|our|only|both|how|what|whether|with|by|on|in|for"
 _FOR = re.compile(
     r"\b(?:should|must|ought|needs? to|(?:has|have) to be|recommend\w*|we propose|it is (?:better|best)|pays? off)\b|"
@@ -49,10 +49,11 @@ class SynthesisProposal(Record):
 
 
 def proposals(program: Program) -> tuple[list[SynthesisProposal], list[Finding]]:
-    """Every finding and every task of a draft; and the findings themselves."""
-    substrates, registry = load_substrates(program), load_registry(program)
+    """Return a proposal for every finding and every task of a draft, and also the findings themselves."""
+    substrates = load_substrates(program)
+    registry = load_registry(program)
     titles = {document.id: document.title for document in documents(program)}
-    drawn = findings(program)
+    all_findings = findings(program)
     found = [
         SynthesisProposal(
             id=each.id,
@@ -62,7 +63,7 @@ def proposals(program: Program) -> tuple[list[SynthesisProposal], list[Finding]]
             passage=each.passage,
             applicable=bool(each.tests),
         )
-        for each in drawn
+        for each in all_findings
     ]
     for draft in all_drafts(program):
         try:
@@ -78,21 +79,26 @@ def proposals(program: Program) -> tuple[list[SynthesisProposal], list[Finding]]
         ]
     for proposal in found:
         proposal.substrates = touched(proposal.text, substrates)
-    return found, drawn
+    return found, all_findings
 
 
 def stance(text: str) -> int:
-    """-1 when a sentence advises against its subject, 1 when it advises for it, and 0 when it only reports."""
-    return -1 if _AGAINST.search(text) else 1 if _FOR.search(text) else 0
+    """Return -1 when a sentence advises against its subject, 1 when it advises for it, and 0 when it only reports."""
+    if _AGAINST.search(text):
+        return -1
+    return 1 if _FOR.search(text) else 0
 
 
-def opposed(program: Program, texts: Sequence[str]) -> list[tuple[int, int]]:
-    """Pairs (for, against) on one subject. An embedding alone would take them to agree."""
-    sides = [[index for index, text in enumerate(texts) if stance(text) == side] for side in (1, -1)]
-    if not all(sides):
+def opposing_pairs(program: Program, texts: Sequence[str]) -> list[tuple[int, int]]:
+    """Return the indexes (for, against) of texts on one subject. By their embeddings alone they would seem to agree."""
+    stances = [stance(text) for text in texts]
+    in_favour = [index for index, each in enumerate(stances) if each == 1]
+    against = [index for index, each in enumerate(stances) if each == -1]
+    if not in_favour or not against:
         return []
     from metaevo.research.intake.vectors import Vectors
 
-    pro, contra = Vectors(program, keep=False).of_each([[texts[index] for index in side] for side in sides])
-    rows, columns = (pro @ contra.T >= SAME_SUBJECT).nonzero()
-    return [(sides[0][row], sides[1][column]) for row, column in zip(rows, columns, strict=True)]
+    sides = [[texts[index] for index in in_favour], [texts[index] for index in against]]
+    for_vectors, against_vectors = Vectors(program, keep=False).of_each(sides)
+    rows, columns = (for_vectors @ against_vectors.T >= SAME_SUBJECT).nonzero()
+    return [(in_favour[row], against[column]) for row, column in zip(rows, columns, strict=True)]

@@ -14,7 +14,7 @@ from metaevo.research.intake.agreement import converging
 from metaevo.research.planning.registry import Registry, load_registry
 from metaevo.research.synthesis.approval import DraftStatus, check_drafts
 from metaevo.research.synthesis.decisions import decide_command
-from metaevo.research.synthesis.proposals import SynthesisProposal, opposed, proposals
+from metaevo.research.synthesis.proposals import SynthesisProposal, opposing_pairs, proposals
 from metaevo.research.synthesis.substrates import Consumption, Ownership, consumptions, load_substrates, owners
 from metaevo.research.synthesis.template import fill, load_template
 
@@ -26,7 +26,7 @@ SHOWN = 20
 class Merge(Record):
     substrate: str
     proposals: list[SynthesisProposal]
-    """Those that touch it, and that no decision has merged yet."""
+    """The proposals that touch the substrate, and that no decision has merged yet."""
     decision: Ownership | None
     command: str
 
@@ -44,60 +44,71 @@ class Review(Record):
     consumers: list[Consumption] = []
 
 
-class _Held(Record):
+class _PastReview(Record):
+    """A review that was written, and the ids of the proposals that were new in it."""
+
     file: str
     seen: list[str]
 
 
 def review(program: Program) -> Review:
     """Fill the template into registry/reviews/. An earlier review, and any notes in it, are left alone."""
-    template, held = load_template(program), program.records("reviews", _Held)
+    template = load_template(program)
+    past_reviews = program.records("reviews", _PastReview)
     with program.lock("synthesis"):
-        result, every = _gather(program, {name for each in held.all() for name in each.seen})
-        subjects = [(each.id, each.cube) for each in every]
+        seen = {proposal_id for each in past_reviews.all() for proposal_id in each.seen}
+        result, all_proposals = _build_review(program, seen)
+        subjects = [(each.id, each.cube) for each in all_proposals]
         key = digest(template, subjects, [each.decision for each in result.merges], result.drafts, result.consumers)
-        earlier = held.get(key)
+        earlier = past_reviews.get(key)
         result.file = earlier.file if earlier else (REVIEWS / f"{now():%Y-%m-%d}-{key[:6]}.md").as_posix()
         result.unchanged = earlier is not None
         if not (program.root / result.file).exists():
-            write_text(program.root / result.file, fill(template, _parts(result, load_registry(program))))
+            write_text(program.root / result.file, fill(template, _template_parts(result, load_registry(program))))
         if earlier is None:
-            held.put(key, _Held(file=result.file, seen=[each.id for each in result.new]))
+            past_reviews.put(key, _PastReview(file=result.file, seen=[each.id for each in result.new]))
     return result
 
 
-def _gather(program: Program, seen: set[str]) -> tuple[Review, list[SynthesisProposal]]:
-    every, drawn = proposals(program)
-    for each in every:
+def _build_review(program: Program, seen: set[str]) -> tuple[Review, list[SynthesisProposal]]:
+    """Return the review and every proposal. `seen` has the ids of the proposals in earlier reviews."""
+    all_proposals, findings = proposals(program)
+    for each in all_proposals:
         each.new = each.id not in seen
-    by_id, decided = {each.id: each for each in every}, owners(program)
-    pairs = [(every[first], every[second]) for first, second in opposed(program, [each.text for each in every])]
+    by_id = {each.id: each for each in all_proposals}
+    decided = owners(program)
+    pairs = [
+        (all_proposals[first], all_proposals[second])
+        for first, second in opposing_pairs(program, [each.text for each in all_proposals])
+    ]
     conflicts = [(first, second) for first, second in pairs if first.source != second.source]
-    dissent = {against.id for _, against in conflicts}
-    groups = converging(program, [finding for finding in drawn if finding.id not in dissent])
+    opposing_ids = {against.id for _, against in conflicts}
+    groups = converging(program, [finding for finding in findings if finding.id not in opposing_ids])
     merges = []
     for name, substrate in load_substrates(program).items():
         decision = decided.get(name)
         merged = set(decision.merged if decision else ())
-        waiting = [each for each in every if name in each.substrates and each.applicable and each.id not in merged]
+        waiting = [
+            each for each in all_proposals if name in each.substrates and each.applicable and each.id not in merged
+        ]
         likely = substrate.model_copy(update={"cube": decision.owner}) if decision else substrate
         merges.append(Merge(substrate=name, proposals=waiting, decision=decision, command=decide_command(name, likely)))
     result = Review(
-        new=[each for each in every if each.new],
-        converges=sorted(([by_id[finding.id] for finding in group] for group in groups), key=_old),
-        conflicts=sorted(conflicts, key=_old),
+        new=[each for each in all_proposals if each.new],
+        converges=sorted(([by_id[finding.id] for finding in group] for group in groups), key=_seen_before),
+        conflicts=sorted(conflicts, key=_seen_before),
         merges=merges,
         drafts=check_drafts(program).drafts,
         consumers=consumptions(program).all(),
     )
-    return result, every
+    return result, all_proposals
 
 
-def _old(group: Iterable[SynthesisProposal]) -> bool:
+def _seen_before(group: Iterable[SynthesisProposal]) -> bool:
     return not any(each.new for each in group)
 
 
-def _parts(result: Review, registry: Registry) -> dict[str, str]:
+def _template_parts(result: Review, registry: Registry) -> dict[str, str]:
     applicable = [each for each in result.new if each.applicable]
     reference = len(result.new) - len(applicable)
     new = f"{plural(len(applicable), 'new proposal')}, and {plural(reference, 'finding')} kept as reference."
@@ -123,12 +134,16 @@ def _table(rows: Sequence[SynthesisProposal], registry: Registry) -> Iterator[Bl
         yield Text(f"And {len(rows) - SHOWN:,} more.")
 
 
-def _groups(groups: Sequence[Sequence[SynthesisProposal]], registry: Registry, lead: str, none: str) -> Iterator[Block]:
+def _groups(
+    groups: Sequence[Sequence[SynthesisProposal]], registry: Registry, intro: str, if_empty: str
+) -> Iterator[Block]:
     for group in groups[:SHOWN]:
-        yield Text(("Seen before. " if _old(group) else "New. ") + lead.format(len(group)))
+        yield Text(("Seen before. " if _seen_before(group) else "New. ") + intro.format(len(group)))
         yield from _table(group, registry)
-    if not groups or len(groups) > SHOWN:
-        yield Text(f"And {len(groups) - SHOWN:,} more." if groups else none)
+    if not groups:
+        yield Text(if_empty)
+    elif len(groups) > SHOWN:
+        yield Text(f"And {len(groups) - SHOWN:,} more.")
 
 
 def _merges(merges: Sequence[Merge], registry: Registry) -> Iterator[Block]:
@@ -147,20 +162,20 @@ def _merges(merges: Sequence[Merge], registry: Registry) -> Iterator[Block]:
 
 
 def _drafts(drafts: Sequence[DraftStatus]) -> Iterator[Block]:
-    rows = [
-        [f"{each.cube} {each.name}", each.state, "; ".join(check.evidence for check in each.checks if not check.passed)]
-        for each in drafts
-    ]
+    rows = []
+    for draft in drafts:
+        failures = "; ".join(check.evidence for check in draft.checks if not check.passed)
+        rows.append([f"{draft.cube} {draft.name}", draft.state, failures])
     yield Table(["cube", "state", "fails"], rows) if rows else Text("There are no drafts.")
 
 
 def _decisions(result: Review, registry: Registry) -> Iterator[Block]:
-    rows = [
-        [registry.label(each.owner), f"owns {each.substrate}: {each.primitive}", each.by, f"{each.created:%Y-%m-%d}"]
-        for merge in result.merges
-        if (each := merge.decision)
-    ] + [
-        [registry.label(each.cube), f"uses {', '.join(each.primitives)}", each.by, f"{each.created:%Y-%m-%d}"]
-        for each in result.consumers
-    ]
+    rows = []
+    for merge in result.merges:
+        if ownership := merge.decision:
+            owns = f"owns {ownership.substrate}: {ownership.primitive}"
+            rows.append([registry.label(ownership.owner), owns, ownership.by, f"{ownership.created:%Y-%m-%d}"])
+    for consumer in result.consumers:
+        uses = f"uses {', '.join(consumer.primitives)}"
+        rows.append([registry.label(consumer.cube), uses, consumer.by, f"{consumer.created:%Y-%m-%d}"])
     yield Table(["cube", "decision", "by", "on"], rows) if rows else Text("None yet.")

@@ -30,7 +30,7 @@ class Substrate(StrictModel):
         return rf"\b(?:{'|'.join(stems) or '(?!)'})(?:e?s|ing|e?d)?\b"
 
 
-class _Declared(StrictModel):
+class _SubstratesSection(StrictModel):
     model_config = ConfigDict(extra="ignore")  # the rest of the file belongs to the waves
     substrates: dict[str, Substrate] = {}
 
@@ -63,23 +63,24 @@ class Consumption(Record):
 
 def load_substrates(program: Program) -> dict[str, Substrate]:
     path = program.root / WAVES_FILE
-    return read_yaml(path, _Declared).substrates if path.exists() else {}
+    return read_yaml(path, _SubstratesSection).substrates if path.exists() else {}
 
 
 def touched(text: str, substrates: dict[str, Substrate]) -> list[str]:
+    """Return the keys of the substrates whose terms occur in the text."""
     return [key for key, substrate in substrates.items() if re.search(substrate.pattern, text, re.IGNORECASE)]
 
 
 def ownerships(program: Program) -> Records[Ownership]:
-    """Keyed by substrate, so that none can have two owners."""
+    """Return the ownership decisions. They are keyed by substrate, so that none can have two owners."""
     return program.records("ownerships", Ownership)
 
 
 def owners(program: Program) -> dict[str, Ownership]:
-    """The decisions about those substrates that are still declared."""
+    """Return the ownership decision of each substrate that has one and is still declared in waves.yaml."""
     return ownerships(program).get_many(list(load_substrates(program)))
 
 
 def consumptions(program: Program) -> Records[Consumption]:
-    """Keyed by cube."""
+    """Return the decisions about what product cubes use, keyed by cube."""
     return program.records("consumptions", Consumption)

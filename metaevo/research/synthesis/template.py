@@ -1,4 +1,4 @@
-"""registry/cross-synthesis-template.md: a team's own wording round the parts that a review fills in."""
+"""registry/cross-synthesis-template.md: a team's own text, with placeholders for the parts of a review."""
 
 import re
 from collections.abc import Mapping
@@ -12,16 +12,16 @@ TEMPLATE = Path("registry/cross-synthesis-template.md")
 REQUIRED = ("converges", "conflicts", "merges")
 PARTS = ("date", "new", *REQUIRED, "drafts", "decisions")
 _PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
-_PLAIN = "# Cross-synthesis review, {{ date }}\n" + "".join(
+_DEFAULT_TEMPLATE = "# Cross-synthesis review, {{ date }}\n" + "".join(
     f"\n## {part.capitalize()}\n\n{{{{ {part} }}}}\n" for part in PARTS[1:]
 )
 
 
 def load_template(program: Program) -> str:
-    """The program's template, or else a plain one."""
+    """Return the program's template after checking its placeholders, or the default if it has none."""
     path = program.root / TEMPLATE
     if not path.exists():
-        return _PLAIN
+        return _DEFAULT_TEMPLATE
     text = read_text(path)
     for match in _PLACEHOLDER.finditer(text):
         if match[1] not in PARTS:
@@ -33,14 +33,14 @@ def load_template(program: Program) -> str:
 
 
 def write_template(program: Program) -> Path:
-    """Give a program that has no template the plain one."""
+    """Write the default template into a program that has none."""
     path = program.root / TEMPLATE
     if path.exists() and read_text(path).strip():
         raise BadInput("exists already. Edit it, or delete it first.", path)
-    write_text(path, _PLAIN)
+    write_text(path, _DEFAULT_TEMPLATE)
     return path
 
 
 def fill(template: str, parts: Mapping[str, str]) -> str:
-    """One pass, so that braces in research stay text."""
+    """Replace the placeholders in one pass, so that braces in quoted research are not expanded."""
     return _PLACEHOLDER.sub(lambda match: parts[match[1]].strip(), template)
