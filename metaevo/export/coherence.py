@@ -1,13 +1,14 @@
-"""Whether a trajectory tells one story, and so can be learned from."""
+"""Detect trajectories that contradict themselves, which should not be used for training."""
 
 from collections.abc import Mapping
 from typing import Any
 
 
 def incoherence(run: Mapping[str, Any]) -> str:
-    """How a run's input, output, outcome, correction and reward contradict each other, if they do."""
+    """Return how a run's input, output, outcome and reward contradict each other, or "" if they do not."""
     outcome = str(run["outcome"]).casefold()
-    succeeded, failed = outcome in ("success", "true"), outcome in ("failure", "false")
+    succeeded = outcome in ("success", "true")
+    failed = outcome in ("failure", "false")
     score = run["reward"].get("score") if isinstance(run["reward"], dict) else None
     if _empty(run["input"]):
         return "no input"

@@ -19,13 +19,13 @@ from metaevo.research.synthesis.approval import approved_drafts
 from metaevo.research.synthesis.draft_checks import resolve
 from metaevo.research.synthesis.drafts import COMPOUND, PLAN, RESEARCH, body, citations, cite, plain
 
-_ASKS = {
+_INSTRUCTIONS = {
     RESEARCH: "Set out what the research says",
     COMPOUND: "Combine the possible paths into one architecture",
     PLAN: "Write the master plan and its tasks",
 }
 _LABEL = re.compile(r"\A(# .*\n\n)\*((?:Extractive dossier|Model-written by).*)\*\n\n")
-"""How the factory says who wrote a file. That is provenance, and nothing for a model to learn to say."""
+"""The line in which the factory says who wrote a file. It goes into the provenance, not into the answer."""
 
 
 class SampleOptions(Options):
@@ -44,7 +44,7 @@ class SampleOptions(Options):
 class SftRow(Record):
     messages: list[dict[str, str]]
     provenance: dict[str, Any]
-    """`source` is what the split goes by, and `stratum` what the sample does."""
+    """Rows are split into train and validation by `source`, and sampled by `stratum`."""
 
 
 class Extracted(Record):
@@ -62,13 +62,13 @@ class Exported(Record):
 
 
 def write_rows(program: Program, options: SampleOptions) -> Exported:
-    """Replace the two files. With no rows they are empty, so that nothing withdrawn stays in them."""
+    """Replace train.jsonl and validation.jsonl, even with no rows, so that no withdrawn row stays in them."""
     with program.lock("export"):
         extracted = extract(program, options.min_score)
         rows = _sample(extracted.rows, options)
         splits: dict[str, list[SftRow]] = {"train": [], "validation": []}
         for row in rows:
-            draw = int(digest(options.seed, row.provenance["source"])[:8], 16) / 16**8
+            draw = int(digest(options.seed, row.provenance["source"])[:8], 16) / 16**8  # uniform in [0, 1)
             splits["validation" if draw < options.validation else "train"].append(row)
         for name, part in splits.items():
             lines = (json.dumps(row.model_dump(mode="json")) + "\n" for row in part)
@@ -89,11 +89,13 @@ def extract(program: Program, min_score: float = 0.8) -> Extracted:
 
 def _cube_rows(program: Program) -> Iterator[SftRow]:
     for draft, approval in approved_drafts(program):
-        cube, source = draft.cube, f"cube {draft.cube.id}"
+        cube = draft.cube
+        source = f"cube {cube.id}"
         passages = resolve(program, {name for text in draft.files.values() for name in citations(text)})
         for name, text in draft.files.items():
             cited = [each for each in citations(body(text)) if each in passages]
-            ask = f'{_ASKS.get(name, "Explore one path")} for "{cube.name}", citing these passages. {cube.question}'
+            instruction = _INSTRUCTIONS.get(name, "Explore one path")
+            ask = f'{instruction} for "{cube.name}", citing these passages. {cube.question}'
             prompt = "\n\n".join([ask.strip(), *(f"{cite(each)} {passages[each].text}" for each in cited)])
             provenance = {"file": name, "digest": approval.digest, "approved_by": approval.by, "passages": cited}
             if label := _LABEL.match(body(text)):
@@ -111,7 +113,7 @@ def _trajectory_rows(program: Program, min_score: float, dropped: Counter[str]) 
     withdrawn = {(each.suite, each.workflow_id) for each in promoted if each.rolled_back}
     withdrawn -= {(each.suite, each.workflow_id) for each in promoted if not each.rolled_back}
     seen = set()
-    for run in sorted(runs, key=_merit, reverse=True):
+    for run in sorted(runs, key=_preference, reverse=True):
         question = " ".join(run.input.casefold().split())
         if run.suite not in suites:
             dropped["its suite is gone, so its holdout is unknown"] += 1
@@ -119,8 +121,8 @@ def _trajectory_rows(program: Program, min_score: float, dropped: Counter[str]) 
             dropped["on a holdout"] += 1
         elif not run.correction and (run.suite, run.workflow_id) in withdrawn:
             dropped["its champion was rolled back"] += 1
-        elif flaw := _flaw(run, min_score):
-            dropped[flaw] += 1
+        elif reason := _reason_to_drop(run, min_score):
+            dropped[reason] += 1
         elif (run.suite, question) in seen or (question, run.correction or run.output) in seen:
             dropped["duplicate"] += 1
         else:
@@ -135,12 +137,15 @@ def _trajectory_rows(program: Program, min_score: float, dropped: Counter[str]) 
             )
 
 
-def _merit(run: Trajectory) -> tuple[object, ...]:
-    """Of two runs on one input, a person's correction wins, then the score, then the later."""
-    return bool(run.correction), bool(run.correction) or run.reward.get("score", 0), run.created, run.id
+def _preference(run: Trajectory) -> tuple[object, ...]:
+    """Return a sort key for runs on one input: a corrected run is best, then the higher score, then the later run."""
+    if run.correction:
+        return True, 1, run.created, run.id
+    return False, run.reward.get("score", 0), run.created, run.id
 
 
-def _flaw(run: Trajectory, min_score: float) -> str:
+def _reason_to_drop(run: Trajectory, min_score: float) -> str:
+    """Return why the run is not good enough to export, or "" if it is."""
     if run.correction and run.input.strip():
         return ""
     if incoherence(dict(run)):
@@ -158,15 +163,19 @@ def _row(prompt: str, answer: str, **provenance: Any) -> SftRow:
 
 
 def _sample(rows: list[SftRow], options: SampleOptions) -> list[SftRow]:
-    """In a seeded order, with seats shared among the strata by largest remainder."""
+    """Shuffle the rows by the seed and keep `limit` of them, shared among the strata by largest remainder."""
     rows = sorted(rows, key=lambda row: digest(options.seed, row.messages))
     if options.limit is None or options.limit >= len(rows):
         return rows
     strata: dict[str, list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
         strata[row.provenance["stratum"]].append(index)
-    shares = {name: divmod(len(members) * options.limit, len(rows)) for name, members in strata.items()}
-    spare = options.limit - sum(seats for seats, _ in shares.values())
-    lucky = set(sorted(shares, key=lambda name: -shares[name][1])[:spare])
-    kept = (index for name, members in strata.items() for index in members[: shares[name][0] + (name in lucky)])
+    quotas = {}
+    remainders = {}
+    for name, members in strata.items():
+        quotas[name], remainders[name] = divmod(len(members) * options.limit, len(rows))
+    spare = options.limit - sum(quotas.values())
+    for name in sorted(strata, key=lambda name: -remainders[name])[:spare]:
+        quotas[name] += 1
+    kept = [index for name, members in strata.items() for index in members[: quotas[name]]]
     return [rows[index] for index in sorted(kept)]
