@@ -19,10 +19,11 @@ def front_matter(provides: list[str], consumes: list[str]) -> str:
 
 
 def cited(text: str, passages: Iterable[str]) -> str:
+    """Return the escaped text, followed by a citation of each passage."""
     return " ".join([escape(text), *map(cite, dict.fromkeys(passages))])
 
 
 def task_line(title: str, passages: Iterable[str], hours: float | None = None) -> str:
-    """Brackets and dashes in a checklist hold a task's notes, so a title gives them up."""
+    """Return a checklist item. Brackets and dashes in the title become commas, or they would be read as notes."""
     title = re.sub(r" ?[(\[]| [-–—|] ", ", ", title).translate({ord(")"): None, ord("]"): None}).strip(" ,.")
     return f"- [ ] {cited(title, passages)}" + (f" ({round(hours, 2):g}h)" if hours else "")

@@ -21,7 +21,7 @@ from metaevo.research.planning.registry import Cube, CubeId, load_registry
 from metaevo.research.synthesis.approval import DraftStatus, status_of
 from metaevo.research.synthesis.drafts import COMPOUND, FILES, PATHS, PLAN, RESEARCH, read_draft
 from metaevo.store.records import Records
-from metaevo.waves.judge import judgement
+from metaevo.waves.judge import judge_and_record
 from metaevo.waves.verdicts import Gated
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class FactoryResult(Gated):
 
 
 class DraftProgress(Record):
-    """A cube that is under way. Its evidence is fixed at the start, so that a resumed draft is of one piece."""
+    """A draft in progress. Its evidence is fixed at the start, so that a resumed draft stays consistent."""
 
     evidence: Evidence
     method: Method
@@ -72,14 +72,17 @@ class DraftProgress(Record):
 
 class DraftJob:
     def __init__(self, program: Program, progress: DraftProgress, models: "Models") -> None:
-        self.program, self.progress, self.models = program, progress, models
+        self.program = program
+        self.progress = progress
+        self.models = models
         self.cube = progress.evidence.cube
 
 
 def write_stage(job: DraftJob, stage: str) -> None:
     """Write those of a stage's files that are not there yet."""
     for name in STAGES[stage]:
-        draft, progress = read_draft(job.program, job.cube), job.progress
+        draft = read_draft(job.program, job.cube)
+        progress = job.progress
         if name in draft.files:
             continue
         if progress.method == "model":
@@ -93,12 +96,13 @@ def run_factory(
     program: Program, options: FactoryOptions, step: Callable[[DraftJob, str], object] = write_stage
 ) -> FactoryResult:
     with program.lock("factory"):  # first, so that a run that had to wait judges the waves as they are by then
-        result = FactoryResult(**dict(judgement(program).gate.verdict))
+        result = FactoryResult(**dict(judge_and_record(program).gate.verdict))
         if result.state == "blocked":
             return result
         from metaevo.models.client import Models
 
-        models, admitted = Models(program, options), False
+        models = Models(program, options)
+        admitted = False
         result.overrides_adopted = len(adopt_proposals(program))
         for progress in _queue(program, options, "model" if models.auxiliary else "extractive", result.skipped):
             if progress.method == "model" and not admitted:
@@ -109,7 +113,8 @@ def run_factory(
             if len(result.drafts) + len(failed) == options.limit:
                 break
         result.cost_usd = models.spent
-    if not result.drafts and (failed := [each for each in result.skipped if each.cause == "model"]):
+    failed = [each for each in result.skipped if each.cause == "model"]
+    if failed and not result.drafts:
         raise NoEvidence(f"No draft was finished. Cube {failed[0].cube}: {failed[0].reason}")
     return result
 
@@ -117,53 +122,57 @@ def run_factory(
 def _queue(
     program: Program, options: FactoryOptions, method: Method, skipped: list[SkippedCube]
 ) -> Iterator[DraftProgress]:
-    """Cubes that can be drafted, in priority order. The others that it meets go into `skipped`."""
+    """Yield the cubes that can be drafted, in priority order. Those that cannot are appended to `skipped`."""
     named = [load_registry(program).find(name).id for name in options.cube]
     filed: dict[str, list[Document]] = defaultdict(list)
     for document in documents(program):
-        filed[str(document.cube)] += [document] * (document.decision == "filed")
+        if document.decision == "filed":
+            filed[str(document.cube)].append(document)
 
     def skip(cube: Cube, cause: Literal["research", "drafted", "model"], reason: str) -> None:
         skipped.append(SkippedCube(cube=cube.id, name=cube.name, cause=cause, reason=reason))
 
     for cube in ordered_cubes(program):
-        if cube.id not in named if named else cube.status != "queued":
+        wanted = cube.id in named if named else cube.status == "queued"
+        if not wanted:
             continue
         draft = read_draft(program, cube)
-        begun = _under_way(program).get(str(cube.id))
+        started = _progress_records(program).get(str(cube.id))
         place = draft.folder.relative_to(program.root).as_posix()
         if not draft.files:
             try:
                 evidence = gather(program, cube, filed[str(cube.id)])
-            except TooLittleResearch as thin:
-                skip(cube, "research", f"too little research: {thin}")
+            except TooLittleResearch as error:
+                skip(cube, "research", f"too little research: {error}")
             else:
-                yield DraftProgress(evidence=evidence, method=method, failures=begun.failures if begun else 0)
-        elif begun is None:
+                yield DraftProgress(evidence=evidence, method=method, failures=started.failures if started else 0)
+        elif started is None:
             skip(cube, "drafted", f"it has a draft in {place}. Approve that, or delete it to have it written again")
-        elif begun.method == "model" != method and len(draft.files) < len(FILES):
+        elif started.method == "model" and method != "model" and len(draft.files) < len(FILES):
             skip(cube, "model", f"a model began it. Pass --auxiliary-call-llm to go on, or delete {place}")
         else:
-            yield begun
+            yield started
 
 
 def _draft(job: DraftJob, step: Callable[[DraftJob, str], object], result: FactoryResult) -> None:
-    cube, progress, under_way = job.cube, job.progress, _under_way(job.program)
-    under_way.put(str(cube.id), progress)
+    cube = job.cube
+    progress = job.progress
+    records = _progress_records(job.program)
+    records.put(str(cube.id), progress)
     for stage in STAGES:
         log.info("Cube %s: %s", cube.id, stage)
         try:
             step(job, stage)
         except Failure as failure:
             progress.failures += 1  # the next run draws another answer, not the cached one
-            under_way.put(str(cube.id), progress)
+            records.put(str(cube.id), progress)
             reason = f"its {stage} failed: {failure.detail.rstrip('.')}. The next run goes on from there"
             result.skipped.append(SkippedCube(cube=cube.id, name=cube.name, cause="model", reason=reason))
             return
     status = status_of(job.program, read_draft(job.program, cube))
-    under_way.delete(str(cube.id))
+    records.delete(str(cube.id))
     result.drafts.append(Drafted(**dict(status), method=progress.method))
 
 
-def _under_way(program: Program) -> Records[DraftProgress]:
+def _progress_records(program: Program) -> Records[DraftProgress]:
     return program.records("factory_progress", DraftProgress)

@@ -21,9 +21,9 @@ MAX_STEPS = 10
 
 
 def judge_mapping(program: Program) -> CriterionResult:
-    outputs = list(_outputs(program))
-    if lost := [each for each in outputs if not each.passed]:
-        return _first(lost)
+    outputs = list(_judge_outputs(program))
+    if unmapped := [each for each in outputs if not each.passed]:
+        return _summarise_unmet(unmapped)
     if not outputs:
         return CriterionResult(
             False, "no research, suite, draft or anchor is mapped to a cube", "metaevo ingest backlog/inbox"
@@ -33,8 +33,8 @@ def judge_mapping(program: Program) -> CriterionResult:
     return CriterionResult(True, f"mapped to cubes of the registry: {counts}")
 
 
-def _outputs(program: Program) -> Iterator[CriterionResult]:
-    """One verdict for each output. The evidence of one that is mapped is its kind."""
+def _judge_outputs(program: Program) -> Iterator[CriterionResult]:
+    """Yield a result for each output that names a cube. When it passes, its evidence is the kind of output."""
     registry = load_registry(program)
 
     def mapped(kind: str, name: object, cube: object, step: str) -> CriterionResult:
@@ -50,7 +50,8 @@ def _outputs(program: Program) -> Iterator[CriterionResult]:
         if isinstance(workflow, dict) and workflow.get("cube") is not None:
             yield mapped("suite", path.parent.name, workflow["cube"], edit_step(path.relative_to(program.root)))
     for folder, name in draft_folders(program).items():
-        cube, place = registry.get(name), DRAFTS / folder.name
+        cube = registry.get(name)
+        place = DRAFTS / folder.name
         if cube and folder == folder_of(program, cube.id):
             yield CriterionResult(True, "draft")
         else:
@@ -67,69 +68,86 @@ def _outputs(program: Program) -> Iterator[CriterionResult]:
 
 
 def judge_owner(program: Program, criterion: OwnerCriterion) -> CriterionResult:
-    substrates, decided, registry = load_substrates(program), owners(program), load_registry(program)
+    substrates = load_substrates(program)
+    decided = owners(program)
+    registry = load_registry(program)
     approved = [draft for draft, _ in approved_drafts(program)]
-    verdicts = []
-    for name in [criterion.substrate] if criterion.substrate else substrates:
-        step, decision = decide_command(name, substrates[name]), decided.get(name)
+
+    def judge_substrate(name: str) -> CriterionResult:
+        step = decide_command(name, substrates[name])
+        decision = decided.get(name)
         if decision is None:
-            verdicts.append(CriterionResult(False, f"{name} has no accepted owner", step))
-        elif registry.get(decision.owner) is None:
-            verdicts.append(
-                CriterionResult(False, f"{name}'s owner, cube {decision.owner}, has left the registry", step)
-            )
-        elif rivals := [
-            each for each in approved if name in each.claims.provides and str(each.cube.id) != decision.owner
-        ]:
+            return CriterionResult(False, f"{name} has no accepted owner", step)
+        if registry.get(decision.owner) is None:
+            return CriterionResult(False, f"{name}'s owner, cube {decision.owner}, has left the registry", step)
+        rivals = [each for each in approved if name in each.claims.provides and str(each.cube.id) != decision.owner]
+        if rivals:
             problem = f"{name} has two stories: cube {decision.owner} owns it, and cube {rivals[0].cube.id} provides it"
-            verdicts.append(
-                CriterionResult(False, problem, edit_step(rivals[0].folder.relative_to(program.root) / PLAN))
-            )
-        else:
-            owner = registry.label(decision.owner)
-            verdicts.append(
-                CriterionResult(True, f"{owner} owns {name}, as {decision.by} decided: {decision.primitive}")
-            )
-    if not verdicts:
+            return CriterionResult(False, problem, _edit_plan_step(program, rivals[0]))
+        owner = registry.label(decision.owner)
+        return CriterionResult(True, f"{owner} owns {name}, as {decision.by} decided: {decision.primitive}")
+
+    names = [criterion.substrate] if criterion.substrate else list(substrates)
+    if not names:
         return CriterionResult(False, "no substrates are declared", edit_step(WAVES_FILE))
-    unmet = [each for each in verdicts if not each.passed]
-    return _first(unmet) if unmet else CriterionResult(True, "; ".join(each.evidence for each in verdicts))
+    return _combine([judge_substrate(name) for name in names])
 
 
 def judge_consumes(program: Program, wave: Wave, criterion: ConsumesCriterion) -> CriterionResult:
-    registry, decided = load_registry(program), owners(program)
-    cubes = [registry.find(name) for name in criterion.cubes] or [c for c in registry.cubes if c.wave == wave.id]
+    registry = load_registry(program)
+    decided = owners(program)
+    if criterion.cubes:
+        cubes = [registry.find(name) for name in criterion.cubes]
+    else:
+        cubes = [cube for cube in registry.cubes if cube.wave == wave.id]
     if not cubes:
         return CriterionResult(False, f"no cube of the registry is in wave {wave.id}", edit_step("registry/cubes.yaml"))
     approved = {draft.cube.id: draft for draft, _ in approved_drafts(program)}
-    verdicts = [_consumer(program, str(cube.id), approved.get(cube.id), decided) for cube in cubes]
-    unmet = [each for each in verdicts if not each.passed]
-    return _first(unmet) if unmet else CriterionResult(True, "; ".join(each.evidence for each in verdicts))
+    return _combine([_judge_consumer(program, str(cube.id), approved.get(cube.id), decided) for cube in cubes])
 
 
-def _consumer(program: Program, cube: str, plan: Draft | None, decided: dict[str, Ownership]) -> CriterionResult:
-    substrates, decision = load_substrates(program), consumptions(program).get(cube)
-    for name in (name for name, each in decided.items() if each.owner == cube):
-        step = decide_command(name, substrates[name].model_copy(update={"cube": None}))
-        return CriterionResult(False, f"cube {cube} owns {name}, which a product cube should only use", step)
+def _judge_consumer(program: Program, cube: str, plan: Draft | None, decided: dict[str, Ownership]) -> CriterionResult:
+    """Judge whether one product cube uses accepted primitives, and owns or provides none."""
+    substrates = load_substrates(program)
+    decision = consumptions(program).get(cube)
+    if owned := [name for name, each in decided.items() if each.owner == cube]:
+        step = decide_command(owned[0], substrates[owned[0]].model_copy(update={"cube": None}))
+        return CriterionResult(False, f"cube {cube} owns {owned[0]}, which a product cube should only use", step)
+    uses = []
     if plan:
-        invented = [f"it provides {name}" for name in plan.claims.provides]
-        for problem in [*invented, *substrate_conflicts(program, plan, plan.tasks(load_registry(program)))]:
-            step = edit_step(plan.folder.relative_to(program.root) / PLAN)
-            return CriterionResult(False, f"cube {cube}'s approved plan does not fit: {problem}", step)
-    uses = list(decision.primitives) if decision else plan.claims.consumes if plan else []
-    flags = " ".join(f"--uses {shlex.quote(name)}" for name in uses or list(decided or substrates)[:1] or ["SUBSTRATE"])
+        problems = [f"it provides {name}" for name in plan.claims.provides]
+        problems += substrate_conflicts(program, plan, plan.tasks(load_registry(program)))
+        if problems:
+            step = _edit_plan_step(program, plan)
+            return CriterionResult(False, f"cube {cube}'s approved plan does not fit: {problems[0]}", step)
+        uses = plan.claims.consumes
+    if decision:
+        uses = list(decision.primitives)
+    example = list(decided or substrates)[:1] or ["SUBSTRATE"]
+    flags = " ".join(f"--uses {shlex.quote(name)}" for name in uses or example)
     step = f'metaevo synthesis consume {shlex.quote(cube)} {flags} --by "$(whoami)"'
     if not uses:
         return CriterionResult(False, f"nobody has said which primitives cube {cube} uses", step)
-    for name, version in decision.primitives.items() if decision else ():
-        if name not in decided or decided[name].version != version:
-            return CriterionResult(False, f"{name} has changed since cube {cube} took it up", step)
+    if decision:
+        for name, version in decision.primitives.items():
+            if name not in decided or decided[name].version != version:
+                return CriterionResult(False, f"{name} has changed since cube {cube} took it up", step)
     return CriterionResult(True, f"cube {cube} uses {', '.join(uses)}")
 
 
-def _first(unmet: list[CriterionResult]) -> CriterionResult:
-    """The first one's evidence, and a line for each step."""
+def _edit_plan_step(program: Program, draft: Draft) -> str:
+    return edit_step(draft.folder.relative_to(program.root) / PLAN)
+
+
+def _combine(results: list[CriterionResult]) -> CriterionResult:
+    """Return one result that passes when all of these do."""
+    if unmet := [each for each in results if not each.passed]:
+        return _summarise_unmet(unmet)
+    return CriterionResult(True, "; ".join(each.evidence for each in results))
+
+
+def _summarise_unmet(unmet: list[CriterionResult]) -> CriterionResult:
+    """Return one failure with the first one's evidence, and a line for each distinct next step."""
     more = f" (and {len(unmet) - 1:,} more)" if len(unmet) > 1 else ""
     steps = list(dict.fromkeys(each.next_step for each in unmet))[:MAX_STEPS]
     return CriterionResult(False, unmet[0].evidence + more, "\n".join(steps))

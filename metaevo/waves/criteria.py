@@ -1,4 +1,4 @@
-"""How each kind of criterion finds its evidence."""
+"""Judge one criterion. The file, tasks, champion and command kinds are here, and the others in their own modules."""
 
 import logging
 import os
@@ -31,24 +31,29 @@ from metaevo.waves.log_rows import LogCache
 from metaevo.waves.verdicts import CriterionResult, edit_step
 
 log = logging.getLogger(__name__)
-_JUDGING = "METAEVO_JUDGING"
+_JUDGING_VARIABLE = "METAEVO_JUDGING"
+"""Set for a criterion's command, so that one which judges the same waves does not start itself again."""
+_BLANK_BYTES = b" \t\r\n\0\xef\xbb\xbf"
+"""Whitespace, NUL and the UTF-8 byte order mark."""
+_SECONDS_PER_DAY = 86_400
+_OUTPUT_TAIL_BYTES = 2000
 
 
-def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion, read: LogCache) -> CriterionResult:
+def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion, logs: LogCache) -> CriterionResult:
     match criterion:
         case schema.FileCriterion():
-            return _file(program, criterion)
+            return _judge_file(program, criterion)
         case schema.TasksCriterion():
-            return _tasks(program, wave, criterion)
+            return _judge_tasks(program, wave, criterion)
         case schema.ChampionCriterion():
-            return _champion(program, criterion)
+            return _judge_champion(program, criterion)
         case schema.CommandCriterion():
-            read.clear()  # it may write a log
-            return _command(program, criterion)
+            logs.clear()  # the command may write a log
+            return _judge_command(program, criterion)
         case schema.MetricCriterion():
-            return judge_metric(program, criterion, read)
+            return judge_metric(program, criterion, logs)
         case schema.ExportCriterion():
-            return judge_export(program, criterion, read)
+            return judge_export(program, criterion, logs)
         case schema.MappingCriterion():
             return judge_mapping(program)
         case schema.OwnerCriterion():
@@ -60,37 +65,43 @@ def judge(program: Program, wave: schema.Wave, criterion: schema.Criterion, read
     assert_never(criterion)
 
 
-def _cubes(program: Program) -> str:
+def _describe_registry(program: Program) -> str:
     count = len(load_registry(program).cubes)
     return plural(count, "cube") if count else ""
 
 
-# The program's own files: what each holds ("" for nothing), and how to make it.
+def _describe_template(program: Program) -> str:
+    load_template(program)  # raises if a part is missing or unknown
+    return "every part of a review"
+
+
+# For each of the program's own files: a function that describes its content ("" if empty), and the command to make it.
 _OWN_FILES: dict[Path, tuple[Callable[[Program], str], str]] = {
-    Path("registry/cubes.yaml"): (_cubes, "metaevo registry collapse"),
+    Path("registry/cubes.yaml"): (_describe_registry, "metaevo registry collapse"),
     Path("priority_override.json"): (
         lambda program: plural(len(load_overrides(program)), "override"),
         """echo '{"overrides": []}' > priority_override.json""",
     ),
-    TEMPLATE: (lambda program: load_template(program) and "every part of a review", "metaevo synthesis template"),
+    TEMPLATE: (_describe_template, "metaevo synthesis template"),
 }
 
 
-def _file(program: Program, criterion: schema.FileCriterion) -> CriterionResult:
-    name, path = criterion.path, program.root / criterion.path
+def _judge_file(program: Program, criterion: schema.FileCriterion) -> CriterionResult:
+    name = criterion.path
+    path = program.root / name
     edit = edit_step(name)
-    describe, make = _OWN_FILES.get(Path(name), (lambda _: _holds(path), edit))
+    describe, create_step = _OWN_FILES.get(Path(name), (lambda _: _describe_file(path), edit))
     if not path.is_file():
-        return CriterionResult(False, f"{name} is {'not a file' if path.exists() else 'missing'}", make)
+        return CriterionResult(False, f"{name} is {'not a file' if path.exists() else 'missing'}", create_step)
     try:
-        holds = describe(program) if read_bytes(path, tables.MAX_BYTES).strip(b" \t\r\n\0\xef\xbb\xbf") else ""
+        holds = describe(program) if read_bytes(path, tables.MAX_BYTES).strip(_BLANK_BYTES) else ""
     except BadInput as error:
         return CriterionResult(False, str(error), edit)
     if not holds:
-        return CriterionResult(False, f"{name} is empty", make)
+        return CriterionResult(False, f"{name} is empty", create_step)
     if missing := [text for text in criterion.contains if text not in read_text(path)]:
         return CriterionResult(False, f'{name} does not contain "{missing[0]}"', edit)
-    age = (now().timestamp() - path.stat().st_mtime) / 86_400
+    age = (now().timestamp() - path.stat().st_mtime) / _SECONDS_PER_DAY
     if criterion.max_age_days and age > criterion.max_age_days:
         return CriterionResult(
             False, f"{name} is stale: {age:.0f} days old, and may be {criterion.max_age_days:g}", edit
@@ -98,10 +109,12 @@ def _file(program: Program, criterion: schema.FileCriterion) -> CriterionResult:
     return CriterionResult(True, f"{name} holds {holds}")
 
 
-def _holds(path: Path) -> str:
+def _describe_file(path: Path) -> str:
+    """Describe a file's content for the evidence, or return "" if it has none."""
     suffix = path.suffix.lower()
     if suffix in (".json", ".yaml", ".yml"):
-        data = (load_json if suffix == ".json" else load_yaml)(read_text(path), path)
+        load = load_json if suffix == ".json" else load_yaml
+        data = load(read_text(path), path)
         return f"valid {suffix[1:].upper()}" if data else ""
     if suffix in tables.SUFFIXES and suffix != ".txt":
         count = len(tables.read_table(path))
@@ -109,7 +122,7 @@ def _holds(path: Path) -> str:
     return plural(path.stat().st_size, "byte")
 
 
-def _tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion) -> CriterionResult:
+def _judge_tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion) -> CriterionResult:
     tasks = load_tasks(program)
     if criterion.ids:
         if unknown := sorted(set(criterion.ids) - {task.id for task in tasks}):
@@ -123,20 +136,22 @@ def _tasks(program: Program, wave: schema.Wave, criterion: schema.TasksCriterion
     if not tasks:
         return CriterionResult(False, "the backlog has no such tasks", "metaevo backlog import TASKS.csv")
     left = [task for task in tasks if task.state != "done"]
-    evidence = f"{len(tasks) - len(left):,} of {plural(len(tasks), 'task')} done"
-    if (len(tasks) - len(left)) / len(tasks) >= criterion.min_share:
+    done = len(tasks) - len(left)
+    evidence = f"{done:,} of {plural(len(tasks), 'task')} done"
+    if done / len(tasks) >= criterion.min_share:
         return CriterionResult(True, evidence)
     return CriterionResult(
         False, f"{evidence}; left: {clip(left[0].title, 60)}", f"metaevo backlog set done {shlex.quote(left[0].id)}"
     )
 
 
-def _champion(program: Program, criterion: schema.ChampionCriterion) -> CriterionResult:
+def _judge_champion(program: Program, criterion: schema.ChampionCriterion) -> CriterionResult:
     from metaevo.evolution.forge.champion import champion_status
     from metaevo.evolution.suites.suite import suite_names
 
     failed = []
-    for name in [criterion.suite] if criterion.suite else suite_names(program):
+    names = [criterion.suite] if criterion.suite else suite_names(program)
+    for name in names:
         found = champion_status(program, name)
         evidence = found.evidence if name in found.evidence else f"{name}: {found.evidence}"
         if found.passed:
@@ -145,9 +160,9 @@ def _champion(program: Program, criterion: schema.ChampionCriterion) -> Criterio
     return failed[0] if failed else CriterionResult(False, "the program has no suite", forge_step(program))
 
 
-def _command(program: Program, criterion: schema.CommandCriterion) -> CriterionResult:
+def _judge_command(program: Program, criterion: schema.CommandCriterion) -> CriterionResult:
     line = shlex.join(criterion.run)
-    if os.environ.get(_JUDGING) == str(program.root):
+    if os.environ.get(_JUDGING_VARIABLE) == str(program.root):
         return CriterionResult(
             False, f"`{line}` was not run: a criterion's command is itself judging these waves", line
         )
@@ -158,7 +173,7 @@ def _command(program: Program, criterion: schema.CommandCriterion) -> CriterionR
             process = subprocess.Popen(
                 criterion.run,
                 cwd=program.root,
-                env=os.environ | {"PATH": path, _JUDGING: str(program.root)},
+                env=os.environ | {"PATH": path, _JUDGING_VARIABLE: str(program.root)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -173,14 +188,18 @@ def _command(program: Program, criterion: schema.CommandCriterion) -> CriterionR
                 False, f"`{clip(line)}` did not finish in {criterion.timeout_seconds:g} seconds", line
             )
         finally:
-            _end(process)
-        output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
-        last = clip(output.read().decode(errors="replace").strip().rpartition("\n")[2], 120)
-    return CriterionResult(code == 0, f"`{clip(line)}` exited with {code}{': ' + last if last else ''}", line)
+            _kill(process)
+        size = output.seek(0, os.SEEK_END)
+        output.seek(max(0, size - _OUTPUT_TAIL_BYTES))
+        tail = output.read().decode(errors="replace").strip()
+    evidence = f"`{clip(line)}` exited with {code}"
+    if last_line := clip(tail.rpartition("\n")[2], 120):
+        evidence += f": {last_line}"
+    return CriterionResult(code == 0, evidence, line)
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """End a command that is still running, with whatever it started."""
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """Kill a command that is still running, with every process that it started."""
     if process.poll() is None:
         if sys.platform != "win32":
             with suppress(ProcessLookupError):

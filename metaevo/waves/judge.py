@@ -1,4 +1,4 @@
-"""Judge the waves afresh, in order, and say whether the factory's gate is open."""
+"""Judge the waves in order, on the current evidence, and say whether the factory's gate is open."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -25,12 +25,14 @@ class WavesOptions(Options):
 
 
 class _Announced(Record):
+    """Whether the user has been told that the gate is open."""
+
     open: bool
 
 
 def judge_waves(program: Program, options: WavesOptions) -> WavesResult:
-    """Judge every criterion. Behind an open gate, the priority overrides that intake proposed take effect."""
-    result = judgement(program)
+    """Judge every criterion. If the gate is open, adopt the priority overrides that intake proposed."""
+    result = judge_and_record(program)
     if options.check:
         return result
     if result.gate.open:
@@ -44,20 +46,20 @@ def judge_waves(program: Program, options: WavesOptions) -> WavesResult:
     return result
 
 
-def judgement(program: Program) -> WavesResult:
-    """The waves as the evidence stands now."""
-    waves = list(_in_order(program, thorough=True))
+def judge_and_record(program: Program) -> WavesResult:
+    """Judge every wave on the current evidence, and store the result for `last_judgement`."""
+    waves = list(_judge_in_order(program, thorough=True))
     result = WavesResult(waves=waves, gate=_gate(waves), judged=now())
     _judgements(program).put("last", result)
-    if not result.gate.open:  # whoever sees it shut, the next wave check that finds it open has news
+    if not result.gate.open:  # so that the next wave check that finds it open reports `just_opened`
         program.records("gate", _Announced).put("factory", _Announced(open=False))
     return result
 
 
 def current_wave(program: Program) -> Position:
-    """How far the waves have come, judging no more than it takes to know."""
+    """Return the first wave that has not passed. Judging stops at the first unmet criterion."""
     waived: list[str] = []
-    for wave in _in_order(program, thorough=False):
+    for wave in _judge_in_order(program, thorough=False):
         waived += [f"{wave.id}/{each.id}" for each in wave.criteria if each.waiver]
         if wave.state != "passed":
             return Position(wave.id, wave.state == "open", waived)
@@ -65,7 +67,7 @@ def current_wave(program: Program) -> Position:
 
 
 def last_judgement(program: Program) -> WavesResult | None:
-    """For display only: a gate is never opened by what was true earlier."""
+    """Return the stored result, for display only. The gate is never opened on an earlier result."""
     return _judgements(program).get("last")
 
 
@@ -73,32 +75,38 @@ def _judgements(program: Program) -> Records[WavesResult]:
     return program.records("judgements", WavesResult)
 
 
-def _in_order(program: Program, *, thorough: bool) -> Iterator[WaveVerdict]:
+def _judge_in_order(program: Program, *, thorough: bool) -> Iterator[WaveVerdict]:
     earlier_passed = True
     for wave in load_waves(program).waves:
-        criteria, read = [], LogCache()
+        criteria = []
+        logs = LogCache()
         for criterion in wave.criteria:
-            criteria.append(_verdict(program, wave, criterion, read))
+            criteria.append(_verdict(program, wave, criterion, logs))
             if not thorough and not criteria[-1].passed:
                 break
         if not wave.exit and not wave.activates:
-            criteria.append(_lacking(wave.id, "exit", "The wave has no exit criteria."))
-        unmet = {criterion.gate for criterion in criteria if not criterion.passed}
-        state: Literal["passed", "open", "waiting"] = (
-            "waiting" if not earlier_passed or "entry" in unmet else "open" if unmet or not wave.exit else "passed"
-        )
+            criteria.append(_missing_criterion(wave.id, "exit", "The wave has no exit criteria."))
+        state = _wave_state(wave, criteria) if earlier_passed else "waiting"
         earlier_passed = state == "passed"
         yield WaveVerdict(
             id=wave.id, name=wave.name, state=state, criteria=criteria, targets=wave.targets, activates=wave.activates
         )
 
 
-def _verdict(program: Program, wave: Wave, criterion: Criterion, read: LogCache) -> CriterionVerdict:
+def _wave_state(wave: Wave, criteria: list[CriterionVerdict]) -> Literal["passed", "open", "waiting"]:
+    """Return the state of a wave whose earlier waves have all passed."""
+    unmet = {criterion.gate for criterion in criteria if not criterion.passed}
+    if "entry" in unmet:
+        return "waiting"
+    return "open" if unmet or not wave.exit else "passed"
+
+
+def _verdict(program: Program, wave: Wave, criterion: Criterion, logs: LogCache) -> CriterionVerdict:
     try:
-        judged = judge(program, wave, criterion, read)
+        judged = judge(program, wave, criterion, logs)
     except Exception as error:  # whatever stops a criterion from being judged leaves it unmet
         cause = str(error) if isinstance(error, MetaevoError) else f"{type(error).__name__}: {error}"
-        judged = CriterionResult(False, f"cannot be judged: {clip(cause, 300)}", _repair(criterion))
+        judged = CriterionResult(False, f"cannot be judged: {clip(cause, 300)}", _fix_step(criterion))
     evidence = judged.evidence
     if not judged.passed and criterion.problem:
         evidence = f"{criterion.problem}: {evidence}"
@@ -116,9 +124,10 @@ def _verdict(program: Program, wave: Wave, criterion: Criterion, read: LogCache)
     )
 
 
-def _repair(criterion: Criterion) -> str:
+def _fix_step(criterion: Criterion) -> str:
+    """Return the next step for a criterion that could not be judged."""
     if isinstance(criterion, LogCriterion) and criterion.source and not criterion.source.startswith("store:"):
-        return f"Mend what writes {criterion.source}, then: metaevo waves"
+        return f"Fix what writes {criterion.source}, then: metaevo waves"
     return "metaevo validate"
 
 
@@ -126,14 +135,17 @@ def _gate(waves: list[WaveVerdict]) -> FactoryGate:
     index = next((index for index, wave in enumerate(waves) if wave.activates), None)
     needed = [criterion for wave in waves[:index] for criterion in wave.criteria]
     if index is None:
-        needed.append(_lacking(waves[-1].id + 1 if waves else 0, "activates", "No wave has `activates: factory`."))
+        needed.append(
+            _missing_criterion(waves[-1].id + 1 if waves else 0, "activates", "No wave has `activates: factory`.")
+        )
     else:
         needed += [criterion for criterion in waves[index].criteria if criterion.gate == "entry"]
     if not needed:
-        needed.append(_lacking(waves[0].id, "entry", "No wave with criteria comes before the factory."))
+        needed.append(_missing_criterion(waves[0].id, "entry", "No wave with criteria comes before the factory."))
     unmet = [criterion for criterion in needed if not criterion.passed]
     return FactoryGate(open=not unmet, unmet=unmet, waived=[criterion for criterion in needed if criterion.waiver])
 
 
-def _lacking(wave: int, name: str, evidence: str) -> CriterionVerdict:
+def _missing_criterion(wave: int, name: str, evidence: str) -> CriterionVerdict:
+    """Return an unmet verdict for something that waves.yaml should have and does not."""
     return CriterionVerdict(id=name, wave=wave, passed=False, evidence=evidence, next_step=edit_step(WAVES_FILE))

@@ -1,10 +1,10 @@
-"""Cross-synthesis and export work by hand at any time. On a schedule, the factory's gate holds them too."""
+"""Cross-synthesis and export. A person can run them at any time, and a scheduled run waits for the factory's gate."""
 
 from metaevo.core.base_models import Options
 from metaevo.export.sft import Exported, SampleOptions, write_rows
 from metaevo.program import Program
 from metaevo.research.synthesis.review import Review, review
-from metaevo.waves.judge import judgement
+from metaevo.waves.judge import judge_and_record
 from metaevo.waves.verdicts import Gated
 
 
@@ -30,10 +30,14 @@ class ExportResult(Exported, Gated):
 
 
 def synthesize(program: Program, options: SynthesisOptions) -> SynthesisResult:
-    gated = judgement(program).gate.verdict if options.scheduled else Gated()
-    return SynthesisResult(**dict(gated), **({} if gated.unmet else dict(review(program))))
+    gated = judge_and_record(program).gate.verdict if options.scheduled else Gated()
+    if gated.unmet:
+        return SynthesisResult(**dict(gated))
+    return SynthesisResult(**dict(gated), **dict(review(program)))
 
 
 def export(program: Program, options: ExportOptions) -> ExportResult:
-    gated = judgement(program).gate.verdict if options.scheduled else Gated()
-    return ExportResult(**dict(gated), **({} if gated.unmet else dict(write_rows(program, options))))
+    gated = judge_and_record(program).gate.verdict if options.scheduled else Gated()
+    if gated.unmet:
+        return ExportResult(**dict(gated))
+    return ExportResult(**dict(gated), **dict(write_rows(program, options)))

@@ -12,7 +12,7 @@ from metaevo.formats.yaml_reading import read_yaml
 from metaevo.program import Program
 from metaevo.research.synthesis.substrates import WAVES_FILE, Substrate
 
-OWN_LOOP = "store:trajectories"
+OWN_TRAJECTORIES = "store:trajectories"
 Name = Annotated[str, Field(pattern=NOT_BLANK)]
 Days = Annotated[float, Field(gt=0, le=36_500)]
 
@@ -26,7 +26,7 @@ class BaseCriterion(StrictModel):
 
     @property
     def fingerprint(self) -> str:
-        """Sign-offs and waivers hold for what was asked when they were given, not for whatever takes its name."""
+        """A digest of what the criterion requires. Sign-offs and waivers stop applying when it changes."""
         return digest(self.model_dump(exclude={"problem", "next_step"}, exclude_defaults=True))
 
 
@@ -119,7 +119,7 @@ class CommandCriterion(BaseCriterion):
 
     @field_validator("run", mode="before")
     @classmethod
-    def _words(cls, value: Any) -> Any:
+    def _split_command(cls, value: Any) -> Any:
         if isinstance(value, list):
             return [str(word).lower() if isinstance(word, bool) else word for word in value]
         if not isinstance(value, str):
@@ -162,7 +162,7 @@ class SignoffCriterion(BaseCriterion):
 
     @field_validator("by", mode="before")
     @classmethod
-    def _listed(cls, value: Any) -> Any:
+    def _as_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
 
 
@@ -187,7 +187,7 @@ class Wave(StrictModel):
     purpose: str = ""
     targets: list[str] = []
     """The files and folders that this wave is meant to change."""
-    source: str = OWN_LOOP
+    source: str = OWN_TRAJECTORIES
     """The log that its metric and export criteria read."""
     fields: dict[str, str] = {}
     """That log's own names for the fields."""
@@ -198,19 +198,25 @@ class Wave(StrictModel):
     @field_validator("entry", "exit", mode="before")
     @classmethod
     def _known_kinds(cls, value: Any) -> Any:
-        kinds = [get_args(each.model_fields["kind"].annotation)[0] for each in get_args(get_args(Criterion)[0])]
-        for index, each in enumerate(value if isinstance(value, list) else []):
-            if isinstance(each, dict) and (kind := each.get("kind")) not in kinds:
+        classes = get_args(get_args(Criterion)[0])
+        kinds = [get_args(each.model_fields["kind"].annotation)[0] for each in classes]
+        if not isinstance(value, list):
+            return [] if value is None else value
+        for index, each in enumerate(value):
+            if not isinstance(each, dict):
+                continue
+            kind = each.get("kind")
+            if kind not in kinds:
                 problem = f'"{kind}" is not a kind of criterion' if kind else "a criterion needs a kind"
                 raise FieldError((index, "kind"), f"{problem}.{did_you_mean(kind, kinds)}")
-        return [] if value is None else value
+        return value
 
     @property
     def criteria(self) -> list[Criterion]:
         return [*self.entry, *self.exit]
 
     @model_validator(mode="after")
-    def _settle(self) -> Self:
+    def _check_ids_and_inherit_source(self) -> Self:
         seen = set()
         for gate, criteria in (("entry", self.entry), ("exit", self.exit)):
             for index, criterion in enumerate(criteria):
@@ -220,7 +226,8 @@ class Wave(StrictModel):
                     )
                 seen.add(criterion.id)
                 if isinstance(criterion, LogCriterion) and criterion.source is None:
-                    criterion.source, criterion.fields = self.source, self.fields | criterion.fields
+                    criterion.source = self.source
+                    criterion.fields = self.fields | criterion.fields
         return self
 
 
@@ -229,7 +236,7 @@ class Waves(StrictModel):
     waves: list[Wave] = []
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_and_sort(self) -> Self:
         for index, wave in enumerate(self.waves):
             if any(wave.id == earlier.id for earlier in self.waves[:index]):
                 raise FieldError(("waves", index), f"there are two waves numbered {wave.id}. Renumber one.")
@@ -246,6 +253,6 @@ class Waves(StrictModel):
 
 
 def load_waves(program: Program) -> Waves:
-    """The waves in order. A program without the file has none, and so its factory never opens."""
+    """Return the waves in order. A program without the file has none, and so its factory never opens."""
     path = program.root / WAVES_FILE
     return read_yaml(path, Waves) if path.exists() else Waves()

@@ -1,4 +1,4 @@
-"""A person's word on a criterion: a sign-off that meets it, or a waiver that excuses it. Both expire."""
+"""Record a sign-off, which meets a criterion, or a waiver, which excuses it. Both expire."""
 
 from datetime import timedelta
 from typing import Literal
@@ -9,8 +9,8 @@ from metaevo.core.base_models import NOT_BLANK, Options
 from metaevo.core.clock import now
 from metaevo.core.errors import BadInput, did_you_mean
 from metaevo.program import Program
-from metaevo.waves.attestations import BLANK, content_of, keep, latest
-from metaevo.waves.judge import judgement
+from metaevo.waves.attestations import EVIDENCE_PLACEHOLDER, evidence_digest, latest_attestation, save_attestation
+from metaevo.waves.judge import judge_and_record
 from metaevo.waves.schema import Criterion, SignoffCriterion, Wave, load_waves
 from metaevo.waves.verdicts import Attestation
 
@@ -41,7 +41,7 @@ class WaiveOptions(_Attesting):
 
 
 def signoff(program: Program, options: SignoffOptions) -> Attestation:
-    wave, criterion = _find(program, options.criterion)
+    wave, criterion = _find_criterion(program, options.criterion)
     if not isinstance(criterion, SignoffCriterion):
         raise BadInput(
             f'"{criterion.id}" is a {criterion.kind} criterion, so only its evidence can meet it. '
@@ -51,38 +51,40 @@ def signoff(program: Program, options: SignoffOptions) -> Attestation:
         return _revoke(program, "signoff", wave, criterion, options.by)
     if criterion.by and options.by.strip().casefold() not in map(str.casefold, criterion.by):
         raise BadInput(f'"{options.by}" may not sign "{criterion.id}". It needs {" or ".join(criterion.by)}.')
-    if options.evidence.strip() in ("", BLANK):
+    if options.evidence.strip() in ("", EVIDENCE_PLACEHOLDER):
         raise BadInput("A sign-off needs --evidence: a file in the program, a link, or what you saw.")
     days = options.days or criterion.max_age_days
     if days > criterion.max_age_days:
         raise BadInput(
             f'--days is {days:g}, and a sign-off of "{criterion.id}" lasts {criterion.max_age_days:g} at most.'
         )
-    record = _new("signoff", wave, criterion, options.by, options.evidence, days)
-    record.file_digest = content_of(program, record.grounds)
-    return _enter(program, record)
+    record = _new_attestation("signoff", wave, criterion, options.by, options.evidence, days)
+    record.file_digest = evidence_digest(program, record.grounds)
+    return _save_and_rejudge(program, record)
 
 
 def waive(program: Program, options: WaiveOptions) -> Attestation:
-    wave, criterion = _find(program, options.criterion)
+    wave, criterion = _find_criterion(program, options.criterion)
     if options.revoke:
         return _revoke(program, "waiver", wave, criterion, options.by)
     if not options.reason.strip():
         raise BadInput("A waiver needs --reason. It is shown wherever the wave is.")
-    return _enter(program, _new("waiver", wave, criterion, options.by, options.reason, options.days))
+    return _save_and_rejudge(
+        program, _new_attestation("waiver", wave, criterion, options.by, options.reason, options.days)
+    )
 
 
-def _find(program: Program, name: str) -> tuple[Wave, Criterion]:
-    every = {f"{wave.id}/{each.id}": (wave, each) for wave in load_waves(program).waves for each in wave.criteria}
-    found = [key for key, (_, criterion) in every.items() if name in (key, criterion.id)]
+def _find_criterion(program: Program, name: str) -> tuple[Wave, Criterion]:
+    by_key = {f"{wave.id}/{each.id}": (wave, each) for wave in load_waves(program).waves for each in wave.criteria}
+    found = [key for key, (_, criterion) in by_key.items() if name in (key, criterion.id)]
     if not found:
-        raise BadInput(f'No wave has a criterion "{name}".{did_you_mean(name, every)}')
+        raise BadInput(f'No wave has a criterion "{name}".{did_you_mean(name, by_key)}')
     if len(found) > 1:
         raise BadInput(f'Several waves have a criterion "{name}". Say which: {", ".join(found)}.')
-    return every[found[0]]
+    return by_key[found[0]]
 
 
-def _new(
+def _new_attestation(
     kind: Literal["signoff", "waiver"], wave: Wave, criterion: Criterion, by: str, grounds: str, days: float
 ) -> Attestation:
     return Attestation(
@@ -98,13 +100,13 @@ def _new(
 
 
 def _revoke(program: Program, kind: str, wave: Wave, criterion: Criterion, by: str) -> Attestation:
-    record = latest(program, kind, wave, criterion)
+    record = latest_attestation(program, kind, wave, criterion)
     if record is None or record.revoked:
         raise BadInput(f'"{criterion.id}" has no {kind} to revoke.')
-    return _enter(program, record.model_copy(update={"revoked": True, "by": by.strip(), "created": now()}))
+    return _save_and_rejudge(program, record.model_copy(update={"revoked": True, "by": by.strip(), "created": now()}))
 
 
-def _enter(program: Program, record: Attestation) -> Attestation:
-    keep(program, record)
-    judgement(program)  # so that `status` and the report show it at once
+def _save_and_rejudge(program: Program, record: Attestation) -> Attestation:
+    save_attestation(program, record)
+    judge_and_record(program)  # so that `status` and the report show it at once
     return record

@@ -1,4 +1,4 @@
-"""What judging the waves finds."""
+"""The results of judging criteria, waves and the factory's gate."""
 
 import shlex
 from datetime import datetime
@@ -8,7 +8,7 @@ from metaevo.core.base_models import Record
 
 
 class CriterionResult(NamedTuple):
-    """What one kind of criterion makes of its evidence."""
+    """Whether a criterion is met, before any waiver is applied."""
 
     passed: bool
     evidence: str
@@ -16,12 +16,12 @@ class CriterionResult(NamedTuple):
 
 
 def edit_step(path: object) -> str:
-    """The next step when only editing a file will do."""
+    """Return the shell command that opens a file in the user's editor."""
     return f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
 
 
 class Attestation(Record):
-    """A sign-off or a waiver: a person's word about one criterion, for a limited time."""
+    """A person's sign-off or waiver of one criterion. It is valid for a limited time."""
 
     kind: Literal["signoff", "waiver"]
     wave: int
@@ -31,7 +31,7 @@ class Attestation(Record):
     grounds: str
     """A sign-off's evidence, or a waiver's reason."""
     file_digest: str | None = None
-    """The content of the evidence, when that is a file."""
+    """The SHA-256 of the evidence, when that is a file."""
     created: datetime
     expires: datetime
     revoked: bool = False
@@ -62,7 +62,7 @@ class WaveVerdict(Record):
 
 
 class Gated(Record):
-    """What every result of work behind the gate says about it."""
+    """The gate's verdict, as part of the result of any work that waits for the gate."""
 
     state: Literal["blocked", "completed"] = "completed"
     unmet: list[CriterionVerdict] = []
@@ -74,7 +74,7 @@ class Gated(Record):
 
 
 class FactoryGate(Record):
-    """What stands before the factory, scheduled synthesis, scheduled export and automatic overrides."""
+    """The gate that blocks the factory, scheduled synthesis, scheduled export and automatic overrides."""
 
     open: bool
     unmet: list[CriterionVerdict]

@@ -114,7 +114,7 @@ def test_a_log_with_names_of_its_own_is_pointed_to_fields(judged, write):
     step = judged(kind="export", source="runs.jsonl")["next_step"]
     assert "fields: {input: COLUMN, output: COLUMN}" in step and "prompt, response" in step
     assert "fields: {outcome: COLUMN}" in judged(kind="metric", source="runs.jsonl", present="outcome")["next_step"]
-    assert judged(kind="metric", source="runs.jsonl", present="skills")["next_step"].startswith("Mend `skills`")
+    assert judged(kind="metric", source="runs.jsonl", present="skills")["next_step"].startswith("Fix `skills`")
 
 
 def test_each_cube_that_is_lacking_gets_its_step(judged, write):
