@@ -53,16 +53,17 @@ class Reply(Record):
 
 
 class TransientError(NoEvidence):
-    """The provider gave no reply this time, and may give one the next."""
+    """The provider gave no reply this time, but a retry may succeed."""
 
     def __init__(
-        self, message: str, retry_after: float | None = None, limited: bool = False, billed: bool = False
+        self, message: str, retry_after: float | None = None, rate_limited: bool = False, billed: bool = False
     ) -> None:
         super().__init__(message)
-        self.retry_after, self.limited = retry_after, limited
-        """Whether this is a rate limit, and the seconds to wait if the provider named them."""
+        self.retry_after = retry_after
+        """The seconds to wait, if the provider named them."""
+        self.rate_limited = rate_limited
         self.billed = billed
-        """The request may have been served, and charged for, all the same."""
+        """The provider may have served the request, and charged for it, despite the error."""
 
 
 def estimate_tokens(text: str) -> int:

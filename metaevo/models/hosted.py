@@ -87,7 +87,9 @@ class HostedModel:
         if isinstance(error, errors.ModelNotFoundError) or status == 404:
             return Halt(f"{who} was not found ({said}). Check its model and base_url in metaevo.yaml.")
         if status == 429:
-            return TransientError(f"{who} is rate-limited ({said}).", getattr(error, "retry_after", None), limited=True)
+            return TransientError(
+                f"{who} is rate-limited ({said}).", getattr(error, "retry_after", None), rate_limited=True
+            )
         if isinstance(error, errors.ModelContextWindowExceededError) or (status and _TOO_LONG.search(whole)):
             return Failure("context_length", f'the prompt is too long for the model "{self.name}": {said}')
         if isinstance(error, errors.UserError) or (400 <= status < 500 and status not in (408, 409)):

@@ -1,51 +1,104 @@
-"""The rate limit, and the one layer of retries."""
+"""Retry a model call after a transient error. This is the only layer of retries: those of the SDKs are off."""
 
 import asyncio
 import logging
-import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from typing import NoReturn
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from metaevo.core.errors import NoEvidence
 from metaevo.models.chat import Reply, TransientError
+from metaevo.models.rate_limit import RateLimiter, rate_limiters
 
 log = logging.getLogger(__name__)
 BACK_OFF = (0.25, 0.5, 1.0)
 """Seconds before each retry after an error."""
-MAX_WAITS, MAX_WAITING = 6, 600.0
-"""How often, and for how many seconds in all, one call waits for a provider's rate limit."""
-
-
-@dataclass
-class _RateLimiter:
-    next_start: float = 0.0
-
-    async def turn(self, per_minute: float | None) -> None:
-        while (early := self.next_start - time.monotonic()) > 0:
-            await asyncio.sleep(early)
-        self.next_start = time.monotonic() + (60 / per_minute if per_minute else 0)
-
-
-_rate_limiters: defaultdict[str, _RateLimiter] = defaultdict(_RateLimiter)
+MAX_RATE_LIMIT_WAITS = 6
+MAX_RATE_LIMIT_SECONDS = 600.0
+"""The longest that one call waits for a provider's rate limit, over all its waits."""
 
 
 async def with_retries(send: Callable[[], Awaitable[Reply]], identity: str, per_minute: float | None) -> Reply:
-    """`send`, in turn with the process's other calls to the same model, until it replies or is not worth asking."""
-    pace, pauses, waits = _rate_limiters[identity], list(BACK_OFF), list[float]()
-    while True:
-        await pace.turn(per_minute)
-        try:
-            return await send()
-        except TransientError as busy:
-            if not busy.limited:
-                if not pauses:
-                    raise NoEvidence(f"{busy} It was asked {len(BACK_OFF) + 1} times.") from None
-                await asyncio.sleep(pauses.pop(0))
-                continue
-            waits.append(BACK_OFF[-1] * 2 ** len(waits) if busy.retry_after is None else busy.retry_after)
-            if len(waits) > MAX_WAITS or sum(waits) > MAX_WAITING:
-                raise NoEvidence(f"{busy} Try again later, or set requests_per_minute for it.") from None
-            if waits[-1] >= 5 and pace.next_start <= time.monotonic():
-                log.info("%s Waiting %.0f s", busy, waits[-1])
-            pace.next_start = max(pace.next_start, time.monotonic() + waits[-1])
+    """Call `send` under the model's rate limit until it replies. Raises NoEvidence when the retries are used up."""
+    limiter = rate_limiters[identity]
+
+    async def attempt() -> Reply:
+        await limiter.wait(per_minute)
+        return await send()
+
+    try:  # outside tenacity, which would add about a third to the CPU time of a call that succeeds
+        return await attempt()
+    except TransientError as error:
+        first_error = error
+    return await _retry(attempt, first_error, _RetryPolicy(limiter))
+
+
+async def _retry(attempt: Callable[[], Awaitable[Reply]], first_error: TransientError, policy: "_RetryPolicy") -> Reply:
+    """Go on after a first attempt that failed. Its error is raised again for tenacity, so that it is counted."""
+    uncounted = [first_error]
+
+    async def next_attempt() -> Reply:
+        if uncounted:
+            raise uncounted.pop()
+        return await attempt()
+
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(TransientError),
+        after=policy.count_failure,
+        stop=policy.is_used_up,
+        wait=policy.back_off,
+        before_sleep=policy.pause_if_rate_limited,
+        retry_error_callback=_give_up,
+        sleep=asyncio.sleep,
+    )
+    return await retrying(next_attempt)
+
+
+class _RetryPolicy:
+    """The retries of one call. Errors and rate limits each have a budget of their own."""
+
+    def __init__(self, limiter: RateLimiter) -> None:
+        self._limiter = limiter
+        self._errors = 0
+        self._rate_limit_waits: list[float] = []
+
+    def count_failure(self, state: RetryCallState) -> None:
+        error = _last_error(state)
+        if not error.rate_limited:
+            self._errors += 1
+        elif error.retry_after is not None:
+            self._rate_limit_waits.append(error.retry_after)
+        else:
+            self._rate_limit_waits.append(BACK_OFF[-1] * 2 ** len(self._rate_limit_waits))
+
+    def is_used_up(self, state: RetryCallState) -> bool:
+        waits = self._rate_limit_waits
+        return self._errors > len(BACK_OFF) or len(waits) > MAX_RATE_LIMIT_WAITS or sum(waits) > MAX_RATE_LIMIT_SECONDS
+
+    def back_off(self, state: RetryCallState) -> float:
+        """Seconds for this call to sleep. A rate limit is waited out in the limiter, which holds other calls too."""
+        if _last_error(state).rate_limited or self.is_used_up(state):
+            return 0
+        return BACK_OFF[self._errors - 1]
+
+    def pause_if_rate_limited(self, state: RetryCallState) -> None:
+        error = _last_error(state)
+        if error.rate_limited:
+            seconds = self._rate_limit_waits[-1]
+            if seconds >= 5 and not self._limiter.paused:
+                log.info("%s Waiting %.0f s", error, seconds)
+            self._limiter.pause(seconds)
+
+
+def _give_up(state: RetryCallState) -> NoReturn:
+    error = _last_error(state)
+    if error.rate_limited:
+        raise NoEvidence(f"{error} Try again later, or set requests_per_minute for it.") from None
+    raise NoEvidence(f"{error} It was asked {len(BACK_OFF) + 1} times.") from None
+
+
+def _last_error(state: RetryCallState) -> TransientError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, TransientError)
+    return error

@@ -1,9 +1,9 @@
-"""Prefect answers 503 when two writers meet in SQLite. Its Python client asks again, after seconds; its UI does not."""
+"""Prefect answers 503 when two writers meet in SQLite. Its Python client retries, after seconds; its UI does not."""
 
-import asyncio
-import random
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
+
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -11,51 +11,64 @@ Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Message, Receive, Send], Awaitable[None]]
 
 _RETRIES = 60
-"""About fifteen seconds of them."""
+"""These take about fifteen seconds in all."""
+
+
+class _DatabaseBusy(Exception):
+    """The server answered 503, and that answer was not passed on to the client."""
 
 
 def retrying_503(app: App) -> App:
-    """The server, trying such a request again by itself. Its transaction was rolled back, so that is safe."""
+    """Wrap the server so that it retries such a request by itself. That is safe: its transaction was rolled back."""
 
     async def serve(scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await app(scope, receive, send)
-        heard: list[Message] = []
-        for number in range(_RETRIES):
-            if await _answered(app, dict(scope), _replaying(heard, receive), send):
-                return None
-            await asyncio.sleep(random.uniform(0, min(0.5, 0.02 * 2**number)))
-        return await app(scope, _replaying(heard, receive), send)
+            await app(scope, receive, send)
+            return
+        received: list[Message] = []
+        async for attempt in AsyncRetrying(
+            retry=retry_if_exception_type(_DatabaseBusy),
+            wait=wait_random_exponential(multiplier=0.02, max=0.5),
+            stop=stop_after_attempt(_RETRIES + 1),
+        ):
+            with attempt:
+                if attempt.retry_state.attempt_number <= _RETRIES:
+                    await _raise_on_503(app, dict(scope), _replaying(received, receive), send)
+                else:  # the client gets the last attempt's answer, even a 503
+                    await app(scope, _replaying(received, receive), send)
 
     return serve
 
 
-def _replaying(heard: list[Message], receive: Receive) -> Receive:
-    """What earlier attempts received, and then the rest."""
-    earlier = list(heard)
+def _replaying(received: list[Message], receive: Receive) -> Receive:
+    """Return a `receive` that repeats what earlier attempts received, and adds each new message to `received`."""
+    to_repeat = list(received)
 
-    async def again() -> Message:
-        if earlier:
-            return earlier.pop(0)
-        heard.append(message := await receive())
+    async def replay() -> Message:
+        if to_repeat:
+            return to_repeat.pop(0)
+        message = await receive()
+        received.append(message)
         return message
 
-    return again
+    return replay
 
 
-async def _answered(app: App, scope: Message, receive: Receive, send: Send) -> bool:
-    """One attempt. A 503 is not sent on."""
+async def _raise_on_503(app: App, scope: Message, receive: Receive, send: Send) -> None:
+    """Run one attempt. If the answer is a 503, raise _DatabaseBusy in place of sending it."""
     busy = False
 
-    async def unless_busy(message: Message) -> None:
+    async def send_unless_busy(message: Message) -> None:
         nonlocal busy
-        busy = busy or message.get("status") == 503
+        if message.get("status") == 503:
+            busy = True
         if not busy:
             await send(message)
 
     try:
-        await app(scope, receive, unless_busy)
+        await app(scope, receive, send_unless_busy)
     except Exception:  # Starlette raises the error again, after it has answered
         if not busy:
             raise
-    return not busy
+    if busy:
+        raise _DatabaseBusy

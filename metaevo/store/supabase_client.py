@@ -1,4 +1,4 @@
-"""The connection to a Supabase project: its functions and its bucket, asked again and again through an outage."""
+"""The connection to a Supabase project: its functions and its bucket. Requests are retried during an outage."""
 
 import json
 import logging
@@ -18,114 +18,150 @@ Result = TypeVar("Result")
 BUCKET = "metaevo"
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 """The format version is their number. Add a file, safe to run twice; never change one that was released."""
-OUTAGE_SECONDS, FIRST_CONTACT_SECONDS = 300.0, 10.0
-"""Seconds to wait out an outage; and for a store that has not answered yet, whose address may just be wrong."""
+OUTAGE_SECONDS = 300.0
+"""How long requests are retried during an outage."""
+FIRST_CONTACT_SECONDS = 10.0
+"""How long they are retried if the store has not answered yet, since its address may just be wrong."""
+_WARN_AT_ATTEMPT = 4
 
 
-class _Refusal(Exception):
+class _HttpError(Exception):
     def __init__(self, status: int, body: str) -> None:
         super().__init__(f"HTTP {status}: {body}")
         self.status = status
 
 
-def _check(response: Any) -> None:
-    """The client's own errors drop the HTTP status, which is what tells an outage from a mistake."""
+def _raise_for_status(response: Any) -> None:
+    """Raise an error with the HTTP status, which tells an outage from a mistake. The client's own errors drop it."""
     if not response.is_success:
         response.read()
-        # Storage sends 400, with the status that it means in the body.
-        meant = re.search(r'"statusCode":\s*"?(\d{3})\b', response.text)
-        raise _Refusal(int(meant[1]) if meant else response.status_code, response.text)
+        # Storage sends 400, with the real status in the body.
+        in_body = re.search(r'"statusCode":\s*"?(\d{3})\b', response.text)
+        raise _HttpError(int(in_body[1]) if in_body else response.status_code, response.text)
 
 
 class SupabaseClient:
     def __init__(self, settings: StoreSettings) -> None:
-        self.url, self._variable = settings.url.rstrip("/"), settings.key_env
-        self._key, self._patience = os.environ.get(settings.key_env, "").strip(), FIRST_CONTACT_SECONDS
+        self.url = settings.url.rstrip("/")
+        self._key_variable = settings.key_env
+        self._key = os.environ.get(settings.key_env, "").strip()
+        self._retry_seconds = FIRST_CONTACT_SECONDS
         if not re.fullmatch(r"https?://[\w.\-\[\]:]+(/[\w./-]*)?", self.url) or self.url.endswith("/rest/v1"):
             raise BadInput("store.url in metaevo.yaml should be the project's URL, such as https://NAME.supabase.co.")
         if not re.fullmatch(r"[!-~]+", self._key):
-            raise BadInput(f"The store at {self.url} needs its secret key. Put it in the variable {self._variable}.")
+            raise BadInput(
+                f"The store at {self.url} needs its secret key. Put it in the variable {self._key_variable}."
+            )
         try:
             import httpx
             from supabase import ClientOptions, create_client
         except ImportError:
             raise missing_extra("A shared store", "supabase") from None
-        self._network = httpx.RequestError
+        self._network_error = httpx.RequestError
         try:
-            self._http = httpx.Client(timeout=httpx.Timeout(60, connect=10), event_hooks={"response": [_check]})
+            self._http = httpx.Client(
+                timeout=httpx.Timeout(60, connect=10), event_hooks={"response": [_raise_for_status]}
+            )
             self._client = create_client(self.url, self._key, ClientOptions(httpx_client=self._http))
         except ValueError as error:
             raise BadInput(f"store.url in metaevo.yaml is not a valid address: {error}.") from None
 
     def format(self) -> int:
-        """How many migrations the project has had."""
-        version: int = self._ask(lambda: self._rpc("format", {})["format"], missing=0)
+        """Return the number of migrations that the project has had."""
+        version: int = self._request(lambda: self._rpc("format", {})["format"], if_not_found=0)
         if version > len(MIGRATIONS):
             problem = f"has format {version}, and this metaevo reads up to {len(MIGRATIONS)}"
             raise BadInput(f"The store at {self.url} {problem}. Upgrade metaevo.")
         return version
 
     def call(self, function: str, **request: object) -> Any:
-        return self._ask(lambda: self._rpc(function, request))
+        return self._request(lambda: self._rpc(function, request))
 
     def upload(self, name: str, data: bytes) -> None:
         bucket = self._client.storage.from_(BUCKET)
-        self._ask(lambda: bucket.upload(name, data, {"upsert": "true", "content-type": "application/octet-stream"}))
+        self._request(lambda: bucket.upload(name, data, {"upsert": "true", "content-type": "application/octet-stream"}))
 
     def download(self, name: str) -> bytes:
-        return self._ask(lambda: self._client.storage.from_(BUCKET).download(name))
+        return self._request(lambda: self._client.storage.from_(BUCKET).download(name))
 
     def make_bucket(self) -> bool:
         """Create the bucket if it is not there, and say whether it is private."""
         headers = {"apikey": self._key, "Authorization": f"Bearer {self._key}"}
 
         def ensure() -> bool:
-            # The client's list_buckets() insists on a form of dates that Supabase Lite does not use.
+            # The client's list_buckets() requires a date format that Supabase Lite does not use.
             buckets = self._http.get(f"{self.url}/storage/v1/bucket", headers=headers).json()
             found = [bucket for bucket in buckets if bucket["id"] == BUCKET]
             if not found:
                 self._client.storage.create_bucket(BUCKET, options={"public": False})
             return not any(bucket["public"] for bucket in found)
 
-        return self._ask(ensure)
+        return self._request(ensure)
 
     def _rpc(self, function: str, request: dict[str, object]) -> Any:
         reply = self._client.rpc(f"metaevo_{function}", {"request": json.dumps(request)}).execute().data
         if not isinstance(reply, dict):
-            raise _Refusal(502, f"this is not a reply from Supabase: {reply}")
+            raise _HttpError(502, f"this is not a reply from Supabase: {reply}")
         return reply
 
-    def _ask(self, attempt: Callable[[], Result], missing: Result | None = None) -> Result:
-        """Every request is safe to repeat, so it does not matter whether one that failed had got through."""
-        since, pause = None, 0.05
-        while True:
-            try:
-                result = attempt()
-            except (_Refusal, self._network) as error:
-                status, said = getattr(error, "status", 503), self._said(error)
-                if status == 404 and missing is not None:
-                    return missing
-                if status < 500 and status not in (408, 429):
-                    raise self._meaning(status, said) from None
-                since = since or time.monotonic()
-                if time.monotonic() - since >= self._patience:
-                    self._patience = 0  # the rest of this run need not wait all over again
-                    advice = "Check the connection and store.url; the same command then goes on from here"
-                    raise Halt(f"The store at {self.url} does not answer ({said}). {advice}.") from None
-                if pause == 0.4:
-                    log.warning("The store does not answer (%s). Trying for up to %.0f s", said, self._patience)
-                time.sleep(pause)
-                pause = min(2 * pause, 5)
-            else:
-                self._patience = OUTAGE_SECONDS
-                return result
+    def _request(self, send: Callable[[], Result], if_not_found: Result | None = None) -> Result:
+        """Send a request, with retries. A 404 returns `if_not_found`, if that is given; any other failure is a Halt."""
+        try:
+            result = self._with_retries(send)
+        except (_HttpError, self._network_error) as error:
+            if self._is_outage(error):
+                self._retry_seconds = 0  # the rest of this run need not wait all over again
+            elif isinstance(error, _HttpError) and error.status == 404 and if_not_found is not None:
+                return if_not_found
+            raise Halt(self._explain(error)) from None
+        self._retry_seconds = OUTAGE_SECONDS
+        return result
 
-    def _said(self, error: Exception) -> str:
-        return clip((str(error) or type(error).__name__).replace(self._key, f"[{self._variable}]"), 200)
+    def _with_retries(self, send: Callable[[], Result]) -> Result:
+        """Every request is safe to repeat, so it does not matter whether one that failed had reached the server."""
+        import tenacity
 
-    def _meaning(self, status: int, said: str) -> Exception:
-        if status in (401, 403):
-            mend = "It must be the project's secret key, not the publishable (anonymous) one"
-            return Halt(f"The store at {self.url} refused the key in {self._variable} ({said}). {mend}.")
-        mend = " Run: metaevo store setup" if status == 404 else ""
-        return Halt(f"The store at {self.url} refused a request ({said}).{mend}")
+        first_failure: float | None = None
+
+        def out_of_time(state: tenacity.RetryCallState) -> bool:
+            # tenacity's stop_after_delay would also count the first attempt, which may take a whole time-out.
+            nonlocal first_failure
+            if first_failure is None:
+                first_failure = time.monotonic()
+            return time.monotonic() - first_failure >= self._retry_seconds
+
+        def warn_once(state: tenacity.RetryCallState) -> None:
+            error = state.outcome.exception() if state.outcome else None
+            if error and state.attempt_number == _WARN_AT_ATTEMPT:
+                detail = self._error_text(error)
+                log.warning("The store does not answer (%s). Trying for up to %.0f s", detail, self._retry_seconds)
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(self._is_outage),
+            wait=tenacity.wait_exponential(multiplier=0.05, max=5),
+            stop=out_of_time,
+            before_sleep=warn_once,
+            reraise=True,
+        )
+        return retrying(send)
+
+    def _is_outage(self, error: BaseException) -> bool:
+        if isinstance(error, _HttpError):
+            return error.status >= 500 or error.status in (408, 429)
+        return isinstance(error, self._network_error)
+
+    def _error_text(self, error: BaseException) -> str:
+        """Return the error as one short line, without the key."""
+        return clip((str(error) or type(error).__name__).replace(self._key, f"[{self._key_variable}]"), 200)
+
+    def _explain(self, error: Exception) -> str:
+        detail = self._error_text(error)
+        if self._is_outage(error):
+            fix = "Check the connection and store.url; the same command then goes on from here"
+            return f"The store at {self.url} does not answer ({detail}). {fix}."
+        assert isinstance(error, _HttpError)
+        if error.status in (401, 403):
+            fix = "It must be the project's secret key, not the publishable (anonymous) one"
+            return f"The store at {self.url} refused the key in {self._key_variable} ({detail}). {fix}."
+        fix = " Run: metaevo store setup" if error.status == 404 else ""
+        return f"The store at {self.url} refused a request ({detail}).{fix}"

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from collections import defaultdict
 
 import pytest
 from calls import call, call_all, request
@@ -12,7 +13,7 @@ from servers import ModelServer, Raw, completion, in_turn
 from metaevo.core.errors import BadInput, Halt, NoEvidence
 from metaevo.core.event_loop import wait
 from metaevo.core.failures import Failure
-from metaevo.models import retry
+from metaevo.models import rate_limit, retry
 from metaevo.models.chat import extract_json
 
 
@@ -100,9 +101,10 @@ def clock(monkeypatch):
             self.now += seconds
 
     clock = Clock()
-    monkeypatch.setattr(retry, "time", clock)
+    monkeypatch.setattr(rate_limit, "time", clock)
+    monkeypatch.setattr(rate_limit, "asyncio", clock)
     monkeypatch.setattr(retry, "asyncio", clock)
-    monkeypatch.setattr(retry, "_rate_limiters", retry.defaultdict(retry._RateLimiter))
+    monkeypatch.setattr(retry, "rate_limiters", defaultdict(rate_limit.RateLimiter))
     return clock
 
 
