@@ -18,7 +18,6 @@ from metaevo.core.base_models import FieldError, FieldPath, explain_error
 from metaevo.core.errors import did_you_mean
 from metaevo.formats.yaml_reading import error_at
 from metaevo.operations.deployments_file import Deployment, Schedule, deployments_path, load_deployments
-from metaevo.orchestration.forms import tidy_form
 from metaevo.program import Program
 
 
@@ -27,7 +26,7 @@ def prepare(program: Program) -> list[RunnerDeployment]:
         prepared = []
         for number, written in enumerate(load_deployments(program)):
             with _below("deployments", number):
-                prepared.append(tidy_form(_deployment(program, written)))
+                prepared.append(_deployment(program, written))
     except FieldError as error:
         raise error_at(deployments_path(program), error.place, str(error)) from None
     return prepared

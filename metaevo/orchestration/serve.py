@@ -79,9 +79,12 @@ async def _run(
 ) -> None:
     from prefect.runner import Runner
 
+    from metaevo.orchestration.forms import simplify_form
+
     runner = Runner(name="metaevo", query_seconds=_POLL_SECONDS, prefetch_seconds=_POLL_SECONDS)
     for deployment in prepared:
-        await runner.aadd_deployment(deployment)
+        deployment_id = await runner.aadd_deployment(deployment)
+        await simplify_form(deployment_id)
     running, loop, stop = asyncio.create_task(runner.start()), asyncio.get_running_loop(), asyncio.Event()
     while not (runner.started or running.done()):
         await asyncio.sleep(0.05)

@@ -29,11 +29,15 @@ def _configure(server: Server) -> None:
     os.environ.update(PREFECT_API_URL=f"{server.url}/api", PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="WARNING")
 
 
-def _unrecorded() -> bool:
-    """Task runs reach the database through a queue in memory, which Prefect drops when it stops."""
+def events_are_queued() -> bool:
+    """Whether any event still waits in Prefect's in-memory queues, which it drops when it stops.
+
+    Task runs reach the database as such events. Prefect has no public way to ask, so this reads private attributes;
+    tests/flows/test_server_main.py fails if they change.
+    """
     from prefect.server.utilities.messaging.memory import Topic
 
-    return any(not each._queue.empty() for each in Topic.by_name("events")._subscriptions)
+    return any(not subscription._queue.empty() for subscription in Topic.by_name("events")._subscriptions)
 
 
 async def _until_unused(server: Server) -> None:
@@ -43,7 +47,7 @@ async def _until_unused(server: Server) -> None:
         await asyncio.sleep(0.1)
         now = time.monotonic()
         used = now if await asyncio.to_thread(lambda: server.in_use) else used
-        busy = now if _unrecorded() else max(busy, used)
+        busy = now if events_are_queued() else max(busy, used)
         if now - busy > _QUIET_SECONDS or now - used > _DRAIN_SECONDS:
             try:
                 server.home.turn.acquire(timeout=0)
