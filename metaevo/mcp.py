@@ -36,7 +36,9 @@ class _ProgressToClient(logging.Handler):
 
     def __init__(self, context: Context) -> None:
         super().__init__(logging.INFO)
-        self._context, self._loop, self._count = context, asyncio.get_running_loop(), itertools.count(1)
+        self._context = context
+        self._loop = asyncio.get_running_loop()
+        self._count = itertools.count(1)
 
     def emit(self, record: logging.LogRecord) -> None:
         report = self._context.report_progress(next(self._count), message=record.getMessage())
@@ -47,11 +49,14 @@ class Tools:
     """A tool's parameters are all that a client can set, so no flag that opens the live gate is among them."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self._turn = root, asyncio.Lock()
+        self._root = root
+        self._lock = asyncio.Lock()
 
     async def _call(self, context: Context, operation: Callable[[api.Program], T]) -> T:
-        log, progress = logging.getLogger("metaevo"), _ProgressToClient(context)
-        async with self._turn:
+        """Run one operation at a time, in a thread, and send its log lines to the client as progress."""
+        log = logging.getLogger("metaevo")
+        progress = _ProgressToClient(context)
+        async with self._lock:
             log.addHandler(progress)
             try:
                 return await asyncio.to_thread(lambda: operation(api.Program(self._root)))
@@ -60,23 +65,24 @@ class Tools:
             finally:
                 log.removeHandler(progress)
 
-    def _inside(self, name: str) -> str:
+    def _checked_path(self, name: str) -> str:
+        """Resolve a path, and refuse it if it, or a link below it, leads outside the program's folder."""
         path = (self._root / name).resolve()
-        reached = [path, *(each.resolve() for each in (path.rglob("*") if path.is_dir() else ()))]
+        reached = [path]
+        if path.is_dir():
+            reached += [each.resolve() for each in path.rglob("*")]
         if "://" in name or not all(each.is_relative_to(self._root) for each in reached):
             raise api.BadInput(f'"{name}" leads outside the program\'s folder.')
         return str(path)
 
-    def _suite(self, name: str) -> str:
-        self._inside(name)
-        return self._inside(str(load_suite(api.Program(self._root), name).folder))
+    def _suite_path(self, name: str) -> str:
+        self._checked_path(name)
+        return self._checked_path(str(load_suite(api.Program(self._root), name).folder))
 
-    def _research(self, name: str) -> str:
-        path = Path(self._inside(name))
-        if any(
-            path.is_relative_to(kept) or kept.is_relative_to(path)
-            for kept in (self._root / "suites", self._root / ".metaevo")
-        ):
+    def _research_path(self, name: str) -> str:
+        path = Path(self._checked_path(name))
+        protected = (self._root / "suites", self._root / ".metaevo")
+        if any(path.is_relative_to(folder) or folder.is_relative_to(path) for folder in protected):
             raise api.BadInput(f'"{name}" holds suites or state, where the holdout is. Name the research itself.')
         return str(path)
 
@@ -99,7 +105,7 @@ class Tools:
         """Archive and route research: files or folders in the program, or text. By default the inbox."""
 
         def ingest(program: api.Program) -> IngestResult:
-            inside = [self._research(path) for path in paths or []]
+            inside = [self._research_path(path) for path in paths or []]
             return api.ingest(program, api.IngestOptions(paths=inside, text=text, title=title, dry_run=dry_run))
 
         return await self._call(ctx, ingest)
@@ -107,7 +113,7 @@ class Tools:
     async def try_(self, ctx: Context, suite: str, input: str) -> RealRun:
         """Run a suite's champion on real input."""
         return await self._call(
-            ctx, lambda p: api.try_input(p, api.TryOptions(suite=self._suite(suite), input=[input]))
+            ctx, lambda p: api.try_input(p, api.TryOptions(suite=self._suite_path(suite), input=[input]))
         )
 
     async def inspect(self, ctx: Context, run: str) -> RealRun:
@@ -131,7 +137,7 @@ class Tools:
             "replications": replications,
         }
         return await self._call(
-            ctx, lambda p: api.windtunnel(p, api.WindtunnelOptions(suite=self._suite(suite), **given))
+            ctx, lambda p: api.windtunnel(p, api.WindtunnelOptions(suite=self._suite_path(suite), **given))
         )
 
     async def forge(
@@ -146,18 +152,18 @@ class Tools:
         """Evolve a suite's workflow. A promotion changes the champion in the store, never a file."""
         given: dict[str, object] = {"rounds": rounds, "population": population, "patch_mode": patch_mode}
         given["max_wall_clock_seconds"] = max_wall_clock_seconds
-        return await self._call(ctx, lambda p: api.forge(p, api.ForgeOptions(suite=self._suite(suite), **given)))
+        return await self._call(ctx, lambda p: api.forge(p, api.ForgeOptions(suite=self._suite_path(suite), **given)))
 
     async def advise(self, ctx: Context, suite: str, runs: list[str] | None = None, test: bool = False) -> Advice:
         """Up to five additive proposals from real runs, or else from the latest windtunnel's search side."""
         ids = ",".join(runs) if runs else None
         return await self._call(
-            ctx, lambda p: api.advise(p, api.AdviseOptions(suite=self._suite(suite), runs=ids, test=test))
+            ctx, lambda p: api.advise(p, api.AdviseOptions(suite=self._suite_path(suite), runs=ids, test=test))
         )
 
     async def diff(self, ctx: Context, suite: str) -> Pending:
         """What the champion and the latest advice would change."""
-        return await self._call(ctx, lambda program: api.pending(program, self._suite(suite)))
+        return await self._call(ctx, lambda program: api.pending(program, self._suite_path(suite)))
 
     async def author(self, ctx: Context, goal: str, name: str | None = None) -> Authored:
         """Draft a new suite from a goal."""
@@ -165,7 +171,9 @@ class Tools:
 
 
 def server(root: Path) -> MCPServer:
-    served, tools = MCPServer("metaevo", instructions=_INSTRUCTIONS), Tools(root)
-    for name in (name for name in vars(Tools) if not name.startswith("_")):
-        served.tool(name.rstrip("_"))(getattr(tools, name))
-    return served
+    mcp_server = MCPServer("metaevo", instructions=_INSTRUCTIONS)
+    tools = Tools(root)
+    for name in vars(Tools):
+        if not name.startswith("_"):
+            mcp_server.tool(name.rstrip("_"))(getattr(tools, name))
+    return mcp_server

@@ -40,9 +40,9 @@ class Program:
         return SqliteStore(self.state / FILE)
 
     def require_files(self) -> None:
-        """For the commands that would otherwise take any folder for an empty program."""
-        marks = ("registry", "suites", "backlog", "metaevo.yaml", ".metaevo")
-        if not any((self.root / mark).exists() for mark in marks):
+        """Raise BadInput if the folder has none of a program's files, so that it is not taken for an empty one."""
+        markers = ("registry", "suites", "backlog", "metaevo.yaml", ".metaevo")
+        if not any((self.root / marker).exists() for marker in markers):
             raise BadInput(f"{self.root} is not a program. Pass --program DIR, or make one with: metaevo init DIR")
 
     def records(self, kind: str, model: type[M]) -> Records[M]:
@@ -50,7 +50,7 @@ class Program:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        """Take turns with other runs on this machine. The system frees the lock when its holder dies."""
+        """Hold a lock that is shared by the runs on this machine. The system frees it when its holder dies."""
         lock = FileLock(self.state / "locks" / digest(name), thread_local=False)
         try:
             lock.acquire(timeout=0)

@@ -1,4 +1,4 @@
-"""The bases of every model, and validation errors as sentences."""
+"""The base classes of all pydantic models, and validation errors explained in a sentence."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, get_args
@@ -11,12 +11,12 @@ FieldPath = tuple[str | int, ...]
 M = TypeVar("M", bound=BaseModel)
 
 
-_IN_WORDS: dict[str, str] = {}
+_PATTERN_DESCRIPTIONS: dict[str, str] = {}
 
 
-def described_pattern(pattern: str, words: str) -> str:
-    """A field's `pattern`, with what an error should say in its place."""
-    _IN_WORDS[pattern] = words
+def described_pattern(pattern: str, description: str) -> str:
+    """Return `pattern` for use in a field, and register the description that errors show in its place."""
+    _PATTERN_DESCRIPTIONS[pattern] = description
     return pattern
 
 
@@ -37,8 +37,9 @@ class Options(StrictModel):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         fields = cls.model_fields
-        for name in [name for name, field in fields.items() if not field.is_required()]:
-            fields[name] = fields.pop(name)
+        optional = [name for name, field in fields.items() if not field.is_required()]
+        for name in optional:
+            fields[name] = fields.pop(name)  # moves it behind the required fields
             fields[name].kw_only = True
 
 
@@ -49,7 +50,7 @@ class Record(BaseModel):
 
 
 class FieldError(ValueError):
-    """Raised by a validator to point below its own model, so that the error gets the right line."""
+    """Raised by a validator to point at a field inside its model, so that the error gets the right line."""
 
     def __init__(self, place: FieldPath, message: str) -> None:
         super().__init__(message)
@@ -57,9 +58,11 @@ class FieldError(ValueError):
 
 
 def explain_error(error: ValidationError, model: type[BaseModel] = Record) -> tuple[FieldPath, str]:
-    """The most telling problem: where it is, and a sentence about it."""
+    """Return the place of one problem, and a sentence about it. An unknown key is reported before any other."""
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    place, cause = problem["loc"], problem.get("ctx", {}).get("error")
+    place = problem["loc"]
+    context = problem.get("ctx", {})
+    cause = context.get("error")
     name = ".".join(str(step) for step in place if isinstance(step, str) and "[" not in step) or "the file"
     if isinstance(cause, FieldError):
         return place + cause.place, str(cause)
@@ -69,14 +72,17 @@ def explain_error(error: ValidationError, model: type[BaseModel] = Record) -> tu
         return place, f'"{name}" is missing.'
     if cause is not None:
         return place, f"{name}: {cause}" if place else str(cause)
-    wanted = "should be a mapping of keys to values" if problem["type"] in ("model_type", "dict_type") else None
-    if words := _IN_WORDS.get(problem.get("ctx", {}).get("pattern", "")):
-        wanted = f"should be {words}"
-    wanted = wanted or problem["msg"].removeprefix("Input ").rstrip(".")
+    if description := _PATTERN_DESCRIPTIONS.get(context.get("pattern", "")):
+        wanted = f"should be {description}"
+    elif problem["type"] in ("model_type", "dict_type"):
+        wanted = "should be a mapping of keys to values"
+    else:
+        wanted = problem["msg"].removeprefix("Input ").rstrip(".")
     return place, f"{name} is {repr(problem['input'])[:80]}: {wanted[0].lower()}{wanted[1:]}."
 
 
 def _keys_at(model: type[BaseModel], place: Sequence[str | int]) -> list[str]:
+    """Return the keys that `model` allows at that place."""
     models = [model]
     for step in place:
         fields = [each.model_fields[step] for each in models if step in each.model_fields]

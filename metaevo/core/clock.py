@@ -1,4 +1,4 @@
-"""The time, and when it is time to report progress again."""
+"""The current time, and a timer for periodic progress reports."""
 
 import time
 from collections.abc import Iterator
@@ -10,12 +10,13 @@ def now() -> datetime:
 
 
 def interval_timer(seconds: float) -> Iterator[bool]:
-    """Each says whether that long has passed since the last one that said so, or else since this call."""
+    """Return an endless iterator that gives True once `seconds` have passed since its last True, or since this call."""
     last = time.monotonic()
 
     def due() -> bool:
         nonlocal last
-        if passed := time.monotonic() - last > seconds:
+        passed = time.monotonic() - last > seconds
+        if passed:
             last = time.monotonic()
         return passed
 

@@ -1,4 +1,4 @@
-"""Stable names for values: the keys of units, calls and documents."""
+"""Stable hashes of values: the keys of units, calls and documents."""
 
 import hashlib
 import json
@@ -7,10 +7,10 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str
 
 
 def canonical(value: object) -> str:
-    """JSON that is equal whenever the values are."""
+    """Return JSON text that is the same for equal values."""
     return _CANONICAL.encode(value)
 
 
 def digest(*parts: object) -> str:
-    """A stable 96-bit name for JSON-like values."""
+    """Return a stable 96-bit hash of JSON-like values, in hexadecimal."""
     return hashlib.blake2b(canonical(parts).encode(), digest_size=12).hexdigest()

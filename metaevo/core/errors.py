@@ -17,8 +17,10 @@ class BadInput(MetaevoError):
     exit_code = 2
 
     def __init__(self, message: str, path: Path | None = None, line: int | None = None) -> None:
-        place = "" if path is None else f"{display_path(path)}, line {line}: " if line else f"{display_path(path)}: "
-        super().__init__(place + message)
+        if path is not None:
+            place = f"{display_path(path)}, line {line}" if line else display_path(path)
+            message = f"{place}: {message}"
+        super().__init__(message)
 
 
 class NoEvidence(MetaevoError):
@@ -28,26 +30,30 @@ class NoEvidence(MetaevoError):
 
 
 class Halt(NoEvidence):
-    """No evidence, and asking again will not help: a spent quota, a refused key, a broken scorer."""
+    """No evidence, and a retry will not help: a used-up quota, a refused key, a broken scorer."""
 
 
 class CapReached(Halt):
-    """The next call would pass the spend cap."""
+    """The next call would exceed the spend cap."""
 
 
 def display_path(path: Path) -> str:
-    """A path as a person would type it from here."""
+    """Return the path relative to the working directory, if it is inside it."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
 def did_you_mean(word: object, choices: Iterable[object]) -> str:
-    """A sentence to append to an error: the nearest choice, or else what there is to choose from."""
+    """Return a sentence to append to an error: the closest choice, or else a list of the choices."""
     names = {str(choice).casefold(): str(choice) for choice in choices}
     if close := difflib.get_close_matches(str(word).casefold(), names, n=1):
         return f' Did you mean "{names[close[0]]}"?'
-    listed = list(names.values())
-    return f" Choose from: {', '.join(listed[:20])}{', ...' if len(listed) > 20 else ''}." if listed else ""
+    if not names:
+        return ""
+    listed = list(names.values())[:20]
+    if len(names) > 20:
+        listed.append("...")
+    return f" Choose from: {', '.join(listed)}."
 
 
 def missing_extra(what: str, extra: str) -> BadInput:

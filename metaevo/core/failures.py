@@ -20,4 +20,4 @@ class Failure(Exception):
 
 
 class FatalFailure(Failure):
-    """Ends the case at once: no retry, fallback or `except` in user code gets round it."""
+    """Ends the case at once: no retry, fallback or `except` in user code can recover from it."""

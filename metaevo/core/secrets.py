@@ -1,11 +1,11 @@
-"""Take keys and passwords out of whatever text is kept or shown."""
+"""Remove keys and passwords from text that is stored or shown."""
 
 import os
 import re
 
 
 def redact(text: str, *variables: str | None) -> str:
-    """`text` without the values of those variables, or of any whose name says that it holds a secret."""
+    """Remove the values of those environment variables from `text`, and of any whose name suggests a secret."""
     for name, value in os.environ.items():
         secret = name in variables or re.search(r"(KEY|TOKEN|SECRET|PASSWORD)$", name)
         if secret and len(value.strip()) >= 6:  # a shorter one is a placeholder, and would match ordinary words
@@ -14,5 +14,5 @@ def redact(text: str, *variables: str | None) -> str:
 
 
 def without_password(text: str) -> str:
-    """`text` without the user and password of any URL in it."""
+    """Remove the user and password from every URL in `text`."""
     return re.sub(r"//[^/?#\s]*@", "//", text)

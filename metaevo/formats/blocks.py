@@ -45,7 +45,7 @@ Block = Heading | Text | Table | Code | Image
 
 
 def escape(value: object) -> str:
-    """Text that Markdown shows as it is: no link, image, tag, emphasis or new cell."""
+    """Escape a value so that Markdown shows it as it is: no link, image, tag, emphasis or new cell."""
     text = re.sub(r"[\\`*\[\]|~!]|(?<![^\W_])_|_(?![^\W_])|^[#>=+-]", r"\\\g<0>", " ".join(str(value).split()))
     return text.replace("&", "&amp;").replace("<", "&lt;")
 
@@ -64,7 +64,8 @@ def _markdown(block: Block) -> str:
             head, *body = (f"| {' | '.join(map(escape, row))} |" for row in [header, *rows])
             return "\n".join([head, "|" + "---|" * len(header), *body])
         case Code(text, language):
-            fence = "`" * (max(map(len, re.findall("`+", text + " ``"))) + 1)
-            return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
+            longest_run = max(map(len, re.findall("`+", text)), default=0)
+            fence = "`" * max(3, longest_run + 1)
+            return "\n".join([fence + language, text.removesuffix("\n"), fence])
         case Image(alt):
             return f"![{escape(alt)}]({block.uri})"

@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV, TSV, xlsx, JSON, JSON Lines, YAML and Parquet."""
+"""Read tables in the formats that people save them in: CSV, TSV, xlsx, JSON, JSON Lines, YAML and Parquet."""
 
 import collections
 import csv
@@ -19,7 +19,16 @@ MAX_ROWS = 1_000_000
 MAX_BYTES = 500 * MEGABYTE
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
 _HEADER_WITHIN = 30
+"""The header is looked for in this many rows."""
 _Grid = Iterable[tuple[int, list[str]]]
+"""Rows of cells, each with its line number."""
+
+
+class _HeaderFit(NamedTuple):
+    """How much a row looks like the header. A greater one fits better."""
+
+    known_columns: int
+    filled_cells: int
 
 
 class Row(NamedTuple):
@@ -29,122 +38,137 @@ class Row(NamedTuple):
 
     @property
     def is_total(self) -> bool:
-        """The sum that a spreadsheet has under its rows."""
+        """Whether this is a row of totals, such as a spreadsheet has under its data."""
         first = next((cell for cell in self.cells.values() if cell), "")
         return isinstance(first, str) and first.casefold().rstrip(":") in ("total", "totals", "subtotal", "grand total")
 
 
 @functools.lru_cache(4096, typed=True)
 def column(name: object) -> str:
-    """One spelling for "Expected Answer", "expected-answer" and " EXPECTED_ANSWER "."""
+    """Normalize a column name, so that "Expected Answer", "expected-answer" and " EXPECTED_ANSWER " are equal."""
     return re.sub(r"[\s_-]+", "_", str(name).replace("\ufeff", "").strip().casefold())
 
 
 def read_table(path: Path, known: Collection[str] = ()) -> list[Row]:
-    """The rows that are not blank. `known` column names help to find the header, the separator and the sheet."""
+    """Return the rows that are not blank. `known` column names help find the header, the separator and the sheet."""
     return list(table_rows(path, known))
 
 
 def table_rows(path: Path, known: Collection[str] = ()) -> Iterator[Row]:
-    """The same, one at a time."""
-    names, suffix = {column(name) for name in known}, path.suffix.lower()
+    """Yield the rows of `read_table` one at a time."""
+    names = {column(name) for name in known}
+    suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise BadInput(f"not a kind of table that metaevo reads. Use one of {' '.join(SUFFIXES)}.", path)
     if suffix in (".csv", ".tsv", ".txt"):
-        rows = _under_header(_delimited(path, names), names, path)
+        rows = _rows_under_header(_read_delimited(path, names), names, path)
     elif suffix == ".xlsx":
-        rows = _under_header(_sheet(path, names), names, path)
+        rows = _rows_under_header(_best_sheet(path, names), names, path)
     else:
-        rows = (_row(line, item, path) for line, item in _items(path) if item)
+        rows = (_row(line, item, path) for line, item in _read_items(path) if item)
     yield from itertools.islice(rows, MAX_ROWS)
     if next(rows, None):
-        raise _too_long(path)
+        raise _too_many_rows(path)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A file that a spreadsheet opens with every cell as a value, never as a formula."""
+    """Write a file that a spreadsheet opens with every cell as a value, never as a formula."""
     out = io.StringIO()
-    csv.writer(out).writerows([_inert(cell) for cell in row] for row in itertools.chain([header], rows))
+    csv.writer(out).writerows([_escape_formula(cell) for cell in row] for row in itertools.chain([header], rows))
     write_text(path, "\ufeff" + out.getvalue())
 
 
-def _inert(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and re.match(r"'*(\s*[-=+@]|[\t\r])", cell) else cell
 
 
-def _too_long(path: Path) -> BadInput:
+def _unescape_formula(cell: str) -> str:
+    """Remove a leading apostrophe, if it is one that `_escape_formula` would have added."""
+    return cell[1:] if _escape_formula(cell[1:]) == cell else cell
+
+
+def _too_many_rows(path: Path) -> BadInput:
     return BadInput(f"more than {MAX_ROWS:,} rows. Split it, or take a sample.", path)
 
 
-def _header(grid: _Grid, names: set[str]) -> tuple[tuple[int, int], int]:
-    """How well the likeliest header fits (known names, then width), and its line."""
-    fits = [
-        ((len(names & {column(cell) for cell in cells}), sum(bool(cell.strip()) for cell in cells)), -line)
-        for line, cells in itertools.islice(grid, _HEADER_WITHIN)
-    ]
-    fit, line = max(fits, default=((0, 0), 0))
-    if not fit[0]:  # nothing known: a title has one cell, and the header is the first row with more
-        fit, line = next((each for each in fits if each[0][1] > 1), (fit, line))
-    return fit, -line
+def _find_header(grid: _Grid, names: set[str]) -> tuple[_HeaderFit, int]:
+    """Return how well the likeliest header fits, and its line. In a tie, the first row wins."""
+    candidates = []
+    for line, cells in itertools.islice(grid, _HEADER_WITHIN):
+        known = names & {column(cell) for cell in cells}
+        filled = [cell for cell in cells if cell.strip()]
+        candidates.append((_HeaderFit(len(known), len(filled)), line))
+    best_fit, best_line = max(candidates, key=lambda candidate: candidate[0], default=(_HeaderFit(0, 0), 0))
+    if not best_fit.known_columns:  # a title has one cell, so the header is the first row with more
+        for fit, line in candidates:
+            if fit.filled_cells > 1:
+                return fit, line
+    return best_fit, best_line
 
 
-def _delimited(path: Path, names: set[str]) -> _Grid:
+def _read_delimited(path: Path, names: set[str]) -> _Grid:
     text = read_text(path, MAX_BYTES)
     csv.field_size_limit(MAX_BYTES)
 
-    def split(part: str, separator: str, **how: Any) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(io.StringIO(part), delimiter=separator, skipinitialspace=True, **how)
+    def split(part: str, separator: str, **csv_options: Any) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(io.StringIO(part), delimiter=separator, skipinitialspace=True, **csv_options)
         line = 1
         try:
             for cells in reader:
-                yield line, [cell[1:] if cell[:1] == "'" and _inert(cell[1:]) == cell else cell for cell in cells]
+                yield line, [_unescape_formula(cell) if cell[:1] == "'" else cell for cell in cells]
                 line = reader.line_num + 1
         except csv.Error as error:
             raise BadInput(f'a quote is out of place ({error}). Write "" for a quote in a cell.', path, line) from None
 
     text = re.sub(r'\A"?sep=."?\n', "\n", text)
-    separator = max(",\t;|", key=lambda each: _header(split(text[:100_000], each), names)[0])
+    separator = max(",\t;|", key=lambda each: _find_header(split(text[:100_000], each), names)[0])
     if text.count("\n") > MAX_ROWS:  # count before building anything
         rows = filter(any, csv.reader(io.StringIO(text), delimiter=separator))
         if next(itertools.islice(rows, MAX_ROWS + 1, None), None):
-            raise _too_long(path)
+            raise _too_many_rows(path)
     if separator == "\t":
         try:
-            collections.deque(split(text, separator, strict=True), 0)
+            collections.deque(split(text, separator, strict=True), maxlen=0)  # read it all, only to check it
         except BadInput:  # not a spreadsheet's TSV, but the plain kind, in which a quote is only a character
             return split(text, separator, quoting=csv.QUOTE_NONE)
     return split(text, separator, strict=True)
 
 
-def _sheet(path: Path, names: set[str]) -> _Grid:
+def _best_sheet(path: Path, names: set[str]) -> _Grid:
+    """Return the sheet whose header fits best."""
     grids = sheets(read_bytes(path, MAX_BYTES), path, MAX_ROWS + _HEADER_WITHIN + 1)
-    fits = {title: _header(grid, names)[0] for title, grid in grids.items()}
-    best = [title for title, fit in fits.items() if fit[0] == max(fits.values())[0]]
-    if len(best) > 1 and fits[best[0]][0]:
-        raise BadInput(f'the sheets "{best[0]}" and "{best[1]}" both have these columns. Join them, or hide one.', path)
-    return grids[max(fits, key=fits.__getitem__)] if fits else []
+    if not grids:
+        return []
+    fits = {title: _find_header(grid, names)[0] for title, grid in grids.items()}
+    best = max(fits, key=lambda title: fits[title])
+    tied = [title for title, fit in fits.items() if fit.known_columns == fits[best].known_columns]
+    if len(tied) > 1 and fits[best].known_columns:
+        raise BadInput(f'the sheets "{tied[0]}" and "{tied[1]}" both have these columns. Join them, or hide one.', path)
+    return grids[best]
 
 
-def _under_header(grid: _Grid, names: set[str], path: Path) -> Iterator[Row]:
+def _rows_under_header(grid: _Grid, names: set[str], path: Path) -> Iterator[Row]:
     rest = ((line, cells) for line, cells in grid if "".join(cells).strip())
     top = list(itertools.islice(rest, _HEADER_WITHIN))
-    start = _header(top, names)[1]
+    start = _find_header(top, names)[1]
     header: list[str] = []
     for line, cells in itertools.chain(top, rest):
         if line == start:
-            header, titles = [column(cell) for cell in cells], cells
-            _row(line, dict.fromkeys(cells), path)
+            titles = cells
+            header = [column(cell) for cell in cells]
+            _row(line, dict.fromkeys(cells), path)  # raises if two titles are spellings of one name
             if twice := [name for name in header if name and header.count(name) > 1]:
                 raise BadInput(f'the column "{twice[0]}" is there twice. Rename one.', path, line)
         elif line > start and cells != titles:
             if "".join(cells[len(header) :]).strip():
                 problem = f"{len(cells)} cells under a header of {len(header)}"
-                raise BadInput(f"{problem}. Put quotes round a cell that holds the separator.", path, line)
+                raise BadInput(f"{problem}. Put quotes around a cell that holds the separator.", path, line)
             pairs = itertools.zip_longest(header, cells, fillvalue="")
             yield Row(line, {name: cell.strip() for name, cell in pairs if name})
 
 
-def _items(path: Path) -> Iterable[tuple[int, Any]]:
+def _read_items(path: Path) -> Iterable[tuple[int, Any]]:
+    """Return the items of a Parquet, JSON Lines, JSON or YAML file, each with its line number."""
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         import polars
@@ -154,31 +178,50 @@ def _items(path: Path) -> Iterable[tuple[int, Any]]:
         except polars.exceptions.PolarsError as error:
             raise BadInput(f"cannot be opened as Parquet: {error}.", path) from None
         if len(frame) > MAX_ROWS:
-            raise _too_long(path)
+            raise _too_many_rows(path)
         return enumerate(frame.iter_rows(named=True), 1)
     text = read_text(path, MAX_BYTES)
     if suffix in (".jsonl", ".ndjson"):
         if len(re.findall(r"\n(?=.)", text)) >= MAX_ROWS:
-            raise _too_long(path)
+            raise _too_many_rows(path)
         return ((n, load_json(line, path, n)) for n, line in enumerate(text.split("\n"), 1) if line.strip())
-    data = load_json(text.strip() and text or "[]", path) if suffix == ".json" else load_yaml(text, path, textual=True)
-    lists = [value for value in data.values() if isinstance(value, list)] if isinstance(data, dict) else [data or []]
-    if len(lists) != 1 or not isinstance(lists[0], list):
-        raise BadInput("should hold one list, with a mapping for each row.", path)
-    if suffix == ".json" or not lists[0]:
-        return _json_lines(text, lists[0])
-    return zip(item_lines(text), lists[0], strict=True)
+    if suffix == ".json":
+        data = load_json(text, path) if text.strip() else []
+        return _with_json_line_numbers(text, _only_list(data, path))
+    items = _only_list(load_yaml(text, path, textual=True), path)
+    return zip(item_lines(text), items, strict=True) if items else []
 
 
-def _json_lines(text: str, items: list[Any]) -> Iterator[tuple[int, Any]]:
-    """Each item with its line, found by following the brackets outside strings."""
-    depth, line, seen, lines = 0, 1, 0, []
-    inside = 1 if text.lstrip().startswith("[") else 2
-    for token in re.finditer(r'"(?:[^"\\]|\\.)*"|[][{}]', text):
-        if token[0] == "{" and depth == inside:
-            line, seen = line + text.count("\n", seen, token.start()), token.start()
+def _only_list(data: Any, path: Path) -> list[Any]:
+    """Return the list that is the whole document, or the one list among the values of its mapping."""
+    if isinstance(data, dict):
+        lists = [value for value in data.values() if isinstance(value, list)]
+        if len(lists) == 1:
+            return lists[0]
+    elif isinstance(data, list):
+        return data
+    elif not data:
+        return []
+    raise BadInput("should hold one list, with a mapping for each row.", path)
+
+
+def _with_json_line_numbers(text: str, items: list[Any]) -> Iterator[tuple[int, Any]]:
+    """Pair each item with its line number, found by following the brackets outside strings."""
+    item_depth = 1 if text.lstrip().startswith("[") else 2
+    depth = 0
+    line = 1
+    counted_until = 0
+    lines = []
+    for match in re.finditer(r'"(?:[^"\\]|\\.)*"|[][{}]', text):
+        token = match[0]
+        if token == "{" and depth == item_depth:
+            line += text.count("\n", counted_until, match.start())
+            counted_until = match.start()
             lines.append(line)
-        depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
+        if token in ("{", "["):
+            depth += 1
+        elif token in ("}", "]"):
+            depth -= 1
     return zip(itertools.chain(lines, itertools.repeat(line)), items, strict=False)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +31,12 @@ def _loader(*tags: str) -> Any:
     return type("Loader", (_Parser,), {"yaml_implicit_resolvers": {None: resolvers}})
 
 
-_TYPED, _TEXTUAL = _loader(*_SCALARS), _loader("null", "merge")
+_TYPED = _loader(*_SCALARS)
+_TEXTUAL = _loader("null", "merge")
 
 
 def read_yaml(path: Path, model: type[M]) -> M:
-    """A YAML or JSON file, checked against `model`."""
+    """Read a YAML or JSON file, and validate it against `model`."""
     return parse_yaml(read_text(path), model, path)
 
 
@@ -48,7 +50,7 @@ def parse_yaml(text: str, model: type[M], path: Path) -> M:
 
 
 def load_yaml(text: str, path: Path, *, textual: bool = False) -> Any:
-    """Plain values. With `textual`, numbers and booleans stay as they were typed."""
+    """Parse YAML into plain values. With `textual`, numbers and booleans stay as they were typed."""
     try:
         _check_shape(text, path)
         return yaml.load(text, _TEXTUAL if textual else _TYPED)
@@ -62,53 +64,73 @@ def load_yaml(text: str, path: Path, *, textual: bool = False) -> Any:
 
 
 def load_json(text: str, path: Path, first_line: int = 1) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
+    def without_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        if len(found) < len(pairs):
             keys = [key for key, _ in pairs]
             raise ValueError(f'the key "{max(keys, key=keys.count)}" is given twice')
         return found
 
     try:
-        return json.loads(text, object_pairs_hook=unique)
+        return json.loads(text, object_pairs_hook=without_duplicate_keys)
     except json.JSONDecodeError as error:
         raise BadInput(f"not valid JSON: {error.msg}.", path, first_line + error.lineno - 1) from None
     except (RecursionError, ValueError) as error:
         raise BadInput(f"not valid JSON: {error}.", path, first_line) from None
 
 
+@dataclass(slots=True)
+class _OpenCollection:
+    """A mapping or a list whose end the parser has not reached yet."""
+
+    anchor: str | None
+    is_mapping: bool
+    values_before: int
+    children: int = 0
+    keys: set[str] = field(default_factory=set)
+
+    def add_child(self, event: Any, path: Path, line: int) -> None:
+        is_key = self.is_mapping and self.children % 2 == 0
+        if is_key and isinstance(event, yaml.ScalarEvent):
+            if event.value in self.keys:
+                raise BadInput(f'the key "{event.value}" is given twice. Keep one.', path, line)
+            self.keys.add(event.value)
+        self.children += 1
+
+
 def _check_shape(text: str, path: Path) -> None:
     """Refuse repeated keys, deep nesting and alias bombs from the event stream, before anything is built."""
-    sizes: dict[str | None, int] = {}
-    stack: list[tuple[Any, int, list[object], set[str]]] = []
-    values = aliased = 0
+    size_by_anchor: dict[str | None, int] = {}
+    stack: list[_OpenCollection] = []
+    values = 0  # so far, with aliases expanded
+    aliased_values = 0
     event: Any
     for event in yaml.parse(text, _Parser):
         line = event.start_mark.line + 1
         if isinstance(event, yaml.CollectionEndEvent):
-            start, before, _, _ = stack.pop()
-            sizes[start.anchor] = values - before
+            closed = stack.pop()
+            size_by_anchor[closed.anchor] = values - closed.values_before
         elif isinstance(event, yaml.NodeEvent):
-            if stack and isinstance(stack[-1][0], yaml.MappingStartEvent):
-                _, _, children, keys = stack[-1]
-                if len(children) % 2 == 0 and isinstance(event, yaml.ScalarEvent):
-                    if event.value in keys:
-                        raise BadInput(f'the key "{event.value}" is given twice. Keep one.', path, line)
-                    keys.add(event.value)
-                children.append(None)
-            size = sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 0
-            if size and any(start.anchor == event.anchor for start, *_ in stack):
-                raise BadInput(f'the alias "{event.anchor}" contains itself.', path, line)
-            values, aliased = values + (size or 1), aliased + size
+            if stack:
+                stack[-1].add_child(event, path, line)
             if isinstance(event, yaml.CollectionStartEvent):
-                stack.append((event, values - 1, [], set()))
+                stack.append(_OpenCollection(event.anchor, isinstance(event, yaml.MappingStartEvent), values))
+            if isinstance(event, yaml.AliasEvent):
+                if any(parent.anchor == event.anchor for parent in stack):
+                    raise BadInput(f'the alias "{event.anchor}" contains itself.', path, line)
+                size = size_by_anchor.get(event.anchor, 1)
+                values += size
+                aliased_values += size
+            else:
+                values += 1
         if len(stack) > MAX_DEPTH:
             raise BadInput(f"nested more than {MAX_DEPTH} levels deep.", path, line)
-        if aliased > MAX_ALIASED_VALUES:
+        if aliased_values > MAX_ALIASED_VALUES:
             raise BadInput(f"aliases expand to more than {MAX_ALIASED_VALUES:,} values.", path, line)
 
 
 def line_of(text: str, place: FieldPath) -> int | None:
-    """The line of the deepest part of `place` that the text has."""
+    """Return the line of the deepest part of `place` that the text has."""
     try:
         node = yaml.compose(text, _Parser)
     except yaml.YAMLError:
@@ -118,7 +140,8 @@ def line_of(text: str, place: FieldPath) -> int | None:
         if isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 if key.value == str(step):
-                    node, line = value, key.start_mark.line + 1
+                    node = value
+                    line = key.start_mark.line + 1
                     break
         elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
             node = node.value[step]
@@ -127,7 +150,7 @@ def line_of(text: str, place: FieldPath) -> int | None:
 
 
 def item_lines(text: str) -> list[int]:
-    """The line of each item of the text's list, which may stand under a key."""
+    """Return the line of each item of the text's list, which may be the value of a top-level key."""
     node: Any = yaml.compose(text, _Parser)
     if isinstance(node, yaml.MappingNode):
         node = next(value for _, value in node.value if isinstance(value, yaml.SequenceNode))
@@ -135,5 +158,5 @@ def item_lines(text: str) -> list[int]:
 
 
 def error_at(path: Path, place: FieldPath, message: str) -> BadInput:
-    """An error about a value that was read from `path` earlier."""
+    """Return an error, with its line, about a value that was read from `path` earlier."""
     return BadInput(message, path, line_of(read_text(path), place) if path.is_file() else None)

@@ -1,4 +1,4 @@
-"""Write YAML as people do, and edit theirs without losing its comments."""
+"""Write readable YAML, and edit a user's YAML without losing its comments."""
 
 import io
 import json
@@ -6,14 +6,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-_INLINE = 80
+_MAX_INLINE_WIDTH = 80
 
 
 def edit_yaml(text: str, change: Callable[[Any], object]) -> str:
-    """The text after `change` has altered its data in place. Comments, quotes and list indentation stay."""
+    """Return the text after `change` has edited its data in place. Comments, quotes and list indentation are kept."""
     editor = _editor(indented=not re.search(r"^- ", text, re.MULTILINE))
     data = editor.load(text)
-    data = {} if data is None else data
+    if data is None:
+        data = {}
     change(data)
     return _dump(editor, data)
 
@@ -23,7 +24,7 @@ def dump_yaml(data: object) -> str:
 
 
 def styled(value: Any, *, inline: bool = True) -> Any:
-    """A copy laid out as people write: text of several lines as a | block, and what is short on one line."""
+    """Return a copy with a readable layout: multi-line text as a | block, and short collections on one line."""
     from ruamel.yaml.comments import CommentedMap, CommentedSeq
     from ruamel.yaml.scalarstring import LiteralScalarString
 
@@ -31,13 +32,13 @@ def styled(value: Any, *, inline: bool = True) -> Any:
         return LiteralScalarString(value)
     if not isinstance(value, dict | list | tuple):
         return value
-    copy: Any = (
-        CommentedMap({key: styled(each) for key, each in value.items()})
-        if isinstance(value, dict)
-        else CommentedSeq([styled(each, inline=not isinstance(each, dict)) for each in value])
-    )
+    copy: Any
+    if isinstance(value, dict):
+        copy = CommentedMap({key: styled(each) for key, each in value.items()})
+    else:
+        copy = CommentedSeq([styled(each, inline=not isinstance(each, dict)) for each in value])
     flat = json.dumps(value, default=str)
-    if inline and len(flat) <= _INLINE and "\\n" not in flat and "[{" not in flat:
+    if inline and len(flat) <= _MAX_INLINE_WIDTH and "\\n" not in flat and "[{" not in flat:
         copy.fa.set_flow_style()
     return copy
 
@@ -46,7 +47,8 @@ def _editor(*, indented: bool) -> Any:
     from ruamel.yaml import YAML
 
     editor = YAML()
-    editor.width, editor.preserve_quotes = 4096, True
+    editor.width = 4096
+    editor.preserve_quotes = True
     editor.indent(mapping=2, sequence=4 if indented else 2, offset=2 if indented else 0)
     return editor
 

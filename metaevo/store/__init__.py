@@ -1,4 +1,4 @@
-"""What happened, kept as JSON text by kind and key. One small protocol; SQLite and Supabase implement it."""
+"""The store keeps records as JSON text, by kind and key. SQLite and Supabase implement this one protocol."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 
 class Store(Protocol):
     def get(self, kind: str, keys: Sequence[str]) -> dict[str, str]:
-        """The values of those keys that exist."""
+        """Return the values of those keys that exist."""
 
     def put(self, kind: str, values: Mapping[str, str]) -> None:
         """Write or overwrite. Repeating it is harmless."""
@@ -15,14 +15,14 @@ class Store(Protocol):
         """Write only if the value is still `old` (None: absent). Of two racing writers, one gets True."""
 
     def scan(self, kind: str, prefix: str = "") -> Iterator[tuple[str, str]]:
-        """Keys that start with `prefix` and their values, in the order of the keys."""
+        """Yield the keys that start with `prefix`, with their values, in the order of the keys."""
 
     def delete(self, kind: str, keys: Sequence[str]) -> None: ...
 
     def kinds(self) -> list[str]: ...
 
     def put_blob(self, name: str, data: bytes) -> None:
-        """Keep something large, such as a document's original."""
+        """Store large binary data, such as a document's original."""
 
     def get_blob(self, name: str) -> bytes | None: ...
 

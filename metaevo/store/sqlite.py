@@ -18,7 +18,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
     ),
 ]
 FILE = "store.db"
-_PAGE = 500
+_PAGE_SIZE = 500
 
 
 class SqliteStore:
@@ -27,8 +27,9 @@ class SqliteStore:
         self._lock = threading.Lock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            if not (ignore := path.with_name(".gitignore")).exists():
-                ignore.write_text("*\n")
+            gitignore = path.with_name(".gitignore")
+            if not gitignore.exists():
+                gitignore.write_text("*\n")
             with FileLock(path.with_suffix(".lock")):
                 self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
                 self._migrate()
@@ -64,8 +65,8 @@ class SqliteStore:
     def get(self, kind: str, keys: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         with self._reading() as db:
-            for start in range(0, len(keys), _PAGE):
-                page = keys[start : start + _PAGE]
+            for start in range(0, len(keys), _PAGE_SIZE):
+                page = keys[start : start + _PAGE_SIZE]
                 query = f"SELECT key, value FROM records WHERE kind = ? AND key IN ({','.join('?' * len(page))})"
                 found.update(db.execute(query, (kind, *page)))
         return found
@@ -83,14 +84,16 @@ class SqliteStore:
 
     def scan(self, kind: str, prefix: str = "") -> Iterator[tuple[str, str]]:
         query = "SELECT key, value FROM records WHERE kind = ? AND key {} ? AND key < ? ORDER BY key LIMIT ?"
-        after, operator = prefix, ">="
+        start = prefix
+        operator = ">="
         while True:
             with self._reading() as db:
-                page = db.execute(query.format(operator), (kind, after, prefix + "\U0010ffff", _PAGE)).fetchall()
+                page = db.execute(query.format(operator), (kind, start, prefix + "\U0010ffff", _PAGE_SIZE)).fetchall()
             yield from page
-            if len(page) < _PAGE:
+            if len(page) < _PAGE_SIZE:
                 return
-            after, operator = page[-1][0], ">"
+            start = page[-1][0]
+            operator = ">"
 
     def delete(self, kind: str, keys: Sequence[str]) -> None:
         with self._writing() as db:

@@ -1,4 +1,4 @@
-"""The shared store: records in a Supabase project's PostgreSQL, and whatever is large in its Storage."""
+"""The shared store: records in a Supabase project's PostgreSQL, and large values in its Storage."""
 
 import hashlib
 import re
@@ -13,15 +13,17 @@ from metaevo.core.wording import clip
 from metaevo.store.sqlite import SqliteStore
 from metaevo.store.supabase_client import MIGRATIONS, SupabaseClient
 
-PAGE, PAGE_CHARACTERS = 500, 1_000_000
+PAGE_SIZE = 500
+PAGE_CHARACTERS = 1_000_000
 MAX_KEY_BYTES = 2000
 """PostgreSQL cannot index much more."""
-LARGE = 64_000
+MAX_INLINE_CHARACTERS = 64_000
 """A value with more characters goes to Storage."""
-PART = 5_000_000
+PART_BYTES = 5_000_000
 """Bytes in one object, well under the limit of any plan."""
 # PostgreSQL's text cannot hold NUL. The escape keeps order and prefixes, and never yields these two markers.
-_IN_STORAGE, _BLOBS = "\1s", "\1blobs"
+_IN_STORAGE = "\1s"
+_BLOBS = "\1blobs"
 
 
 def _escape(text: str) -> str:
@@ -34,18 +36,19 @@ def _unescape(text: str) -> str:
 
 class SupabaseStore:
     def __init__(self, settings: StoreSettings, state: Path) -> None:
-        self._link = SupabaseClient(settings)
-        if (version := self._link.format()) < len(MIGRATIONS):
+        self._client = SupabaseClient(settings)
+        version = self._client.format()
+        if version < len(MIGRATIONS):
             problem = f"has format {version}, and needs {len(MIGRATIONS)}" if version else "has no tables yet"
-            raise BadInput(f"The store at {self._link.url} {problem}. Run: metaevo store setup")
-        self._outbox = SqliteStore(state / f"outbox-{digest(self._link.url)}.db")
-        self._deliver()
+            raise BadInput(f"The store at {self._client.url} {problem}. Run: metaevo store setup")
+        self._outbox = SqliteStore(state / f"outbox-{digest(self._client.url)}.db")
+        self._flush_outbox()
 
     def get(self, kind: str, keys: Sequence[str]) -> dict[str, str]:
         return {key: self._unpack(value) for key, value in self._get(_escape(kind), keys)}
 
     def put(self, kind: str, values: Mapping[str, str]) -> None:
-        """Writes pass through a file on this machine, so that an outage that outlasts the run loses none."""
+        """Writes pass through a file on this machine, so that none is lost if the run ends during an outage."""
         _check_lengths(kind, values)  # what can never be delivered must not get into the outbox
         self._outbox.put(kind, values)
         self._put(kind, values.items(), overwrite=True)
@@ -54,7 +57,7 @@ class SupabaseStore:
     def swap(self, kind: str, key: str, old: str | None, new: str) -> bool:
         _check_lengths(kind, [key])
         packed = {"old": None if old is None else self._pack(old, upload=False), "new": self._pack(new)}
-        reply = self._link.call("swap", token=uuid.uuid4().hex, kind=_escape(kind), key=_escape(key), **packed)
+        reply = self._client.call("swap", token=uuid.uuid4().hex, kind=_escape(kind), key=_escape(key), **packed)
         return bool(reply["won"])
 
     def scan(self, kind: str, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -63,23 +66,24 @@ class SupabaseStore:
     def delete(self, kind: str, keys: Sequence[str]) -> None:
         self._outbox.delete(kind, keys)
         for page in _key_pages(keys):
-            self._link.call("delete", kind=_escape(kind), keys=page)
+            self._client.call("delete", kind=_escape(kind), keys=page)
 
     def kinds(self) -> list[str]:
-        return [_unescape(kind) for kind in self._link.call("kinds")["kinds"] if kind != _BLOBS]
+        return [_unescape(kind) for kind in self._client.call("kinds")["kinds"] if kind != _BLOBS]
 
     def put_blob(self, name: str, data: bytes) -> None:
         _check_lengths("", [name])
-        self._link.call("put", kind=_BLOBS, values={_escape(name): self._store(data)}, overwrite=True)
+        self._client.call("put", kind=_BLOBS, values={_escape(name): self._to_storage(data)}, overwrite=True)
 
     def get_blob(self, name: str) -> bytes | None:
-        return next((self._fetch(pointer) for _, pointer in self._get(_BLOBS, [name])), None)
+        pointer = dict(self._get(_BLOBS, [name])).get(name)
+        return None if pointer is None else self._from_storage(pointer)
 
     def blobs(self) -> list[str]:
         return [name for name, _ in self._scan(_BLOBS, "")]
 
-    def _deliver(self) -> None:
-        """Send what an earlier run left behind. Whatever the store has under those keys by now may be newer."""
+    def _flush_outbox(self) -> None:
+        """Send what an earlier run left in the outbox. Nothing is overwritten, since the store's value may be newer."""
         for kind in self._outbox.kinds():
             left = dict(self._outbox.scan(kind))
             self._put(kind, left.items(), overwrite=False)
@@ -87,49 +91,62 @@ class SupabaseStore:
 
     def _get(self, kind: str, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
         for page in _key_pages(keys):
-            yield from ((_unescape(key), value) for key, value in self._link.call("get", kind=kind, keys=page)["rows"])
+            for key, value in self._client.call("get", kind=kind, keys=page)["rows"]:
+                yield _unescape(key), value
 
     def _scan(self, kind: str, prefix: str) -> Iterator[tuple[str, str]]:
-        start, stop = _escape(prefix), _escape(prefix) + "\U0010ffff"
+        start = _escape(prefix)
+        stop = start + "\U0010ffff"
         while True:
-            rows = self._link.call("scan", kind=kind, start=start, stop=stop, limit=PAGE)["rows"]
+            rows = self._client.call("scan", kind=kind, start=start, stop=stop, limit=PAGE_SIZE)["rows"]
             yield from ((_unescape(key), value) for key, value in rows)
-            if len(rows) < PAGE:
+            if len(rows) < PAGE_SIZE:
                 return
-            start = rows[-1][0] + "\1"  # the least text that comes after it
+            start = rows[-1][0] + "\1"  # the smallest key that sorts after the last one
 
     def _put(self, kind: str, pairs: Iterable[tuple[str, str]], *, overwrite: bool) -> None:
-        page, size = {}, 0
+        page = {}
+        size = 0
         for key, value in pairs:
-            page[_escape(key)] = packed = self._pack(value)
+            packed = self._pack(value)
+            page[_escape(key)] = packed
             size += len(key) + len(packed)
-            if size > PAGE_CHARACTERS or len(page) == PAGE:
-                self._link.call("put", kind=_escape(kind), values=page, overwrite=overwrite)
-                page, size = {}, 0
+            if size > PAGE_CHARACTERS or len(page) == PAGE_SIZE:
+                self._client.call("put", kind=_escape(kind), values=page, overwrite=overwrite)
+                page = {}
+                size = 0
         if page:
-            self._link.call("put", kind=_escape(kind), values=page, overwrite=overwrite)
+            self._client.call("put", kind=_escape(kind), values=page, overwrite=overwrite)
 
     def _pack(self, value: str, *, upload: bool = True) -> str:
-        return _escape(value) if len(value) <= LARGE else self._store(value.encode(), upload=upload)
+        """Return the text for the record's row: the escaped value or, for a large one, a pointer into Storage."""
+        return (
+            _escape(value) if len(value) <= MAX_INLINE_CHARACTERS else self._to_storage(value.encode(), upload=upload)
+        )
 
     def _unpack(self, packed: str) -> str:
-        return self._fetch(packed).decode() if packed.startswith(_IN_STORAGE) else _unescape(packed)
+        return self._from_storage(packed).decode() if packed.startswith(_IN_STORAGE) else _unescape(packed)
 
-    def _store(self, data: bytes, *, upload: bool = True) -> str:
-        """Objects are named by their content: equal data has an equal pointer, and no cached copy can be stale."""
+    def _to_storage(self, data: bytes, *, upload: bool = True) -> str:
+        """Upload `data` in parts, and return a pointer to them. Without `upload`, only compute the pointer.
+
+        Objects are named by their content: equal data has an equal pointer, and no cached copy can be stale.
+        """
         names = []
-        for start in range(0, len(data), PART):
-            names.append(hashlib.sha256(part := data[start : start + PART]).hexdigest())
+        for start in range(0, len(data), PART_BYTES):
+            part = data[start : start + PART_BYTES]
+            name = hashlib.sha256(part).hexdigest()
+            names.append(name)
             if upload:
-                self._link.upload(names[-1], part)
+                self._client.upload(name, part)
         return " ".join([_IN_STORAGE, *names])
 
-    def _fetch(self, pointer: str) -> bytes:
+    def _from_storage(self, pointer: str) -> bytes:
         parts = []
         for name in pointer.split(" ")[1:]:
-            parts.append(self._link.download(name))
+            parts.append(self._client.download(name))
             if hashlib.sha256(parts[-1]).hexdigest() != name:
-                raise Halt(f"The object {name} in the store at {self._link.url} is damaged. Restore a back-up.")
+                raise Halt(f"The object {name} in the store at {self._client.url} is damaged. Restore a back-up.")
         return b"".join(parts)
 
 
@@ -140,4 +157,4 @@ def _check_lengths(kind: str, keys: Iterable[str]) -> None:
 
 
 def _key_pages(keys: Sequence[str]) -> Iterator[list[str]]:
-    return ([_escape(key) for key in keys[start : start + PAGE]] for start in range(0, len(keys), PAGE))
+    return ([_escape(key) for key in keys[start : start + PAGE_SIZE]] for start in range(0, len(keys), PAGE_SIZE))
