@@ -1,4 +1,4 @@
-"""Replies kept in the store, and calls in flight, so that nothing is asked twice."""
+"""Cache replies in the store, and share calls that are in flight, so that no request is sent twice."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,46 +11,50 @@ from metaevo.program import Program
 
 
 @dataclass
-class _Flight:
+class _PendingCall:
     task: asyncio.Task[Reply]
     timeout: float
-    waiting: int = 0
+    waiters: int = 0
 
 
 class CallCache:
     def __init__(self, program: Program, reuse: bool) -> None:
         self._program, self._reuse = program, reuse
-        self._read, self._write = Batcher(self._get), Batcher(self._put)
-        self._flights: dict[str, _Flight] = {}
+        self._read = Batcher(self._get)
+        self._write = Batcher(self._put)
+        self._pending: dict[str, _PendingCall] = {}
 
     async def reply(self, key: str, ask: Callable[[], Awaitable[Reply]], timeout: float) -> Reply:
-        """The reply that is kept under `key`, or on its way; else that of `ask`, which takes at most `timeout`."""
-        flight = self._flights.get(key)
+        """Return the reply that is cached or in flight under `key`. Otherwise call `ask`, which ends by `timeout`."""
+        flight = self._pending.get(key)
         if flight is None or flight.task.done():
-            flight = self._flights[key] = _Flight(asyncio.create_task(self._fetch(key, ask)), timeout)
-        flight.waiting += 1
+            flight = self._pending[key] = _PendingCall(asyncio.create_task(self._fetch(key, ask)), timeout)
+        flight.waiters += 1
         try:
             return (await asyncio.shield(flight.task)).model_copy(deep=True)
         except Failure as failure:
             if failure.cause != "timeout" or timeout <= flight.timeout:
                 raise
         finally:
-            flight.waiting -= 1
-            if not flight.waiting:
+            flight.waiters -= 1
+            if not flight.waiters:
                 flight.task.cancel()
-                if self._flights.get(key) is flight:
-                    del self._flights[key]
+                if self._pending.get(key) is flight:
+                    del self._pending[key]
         return await self.reply(key, ask, timeout)  # the call that this one joined had less time
 
     async def _fetch(self, key: str, ask: Callable[[], Awaitable[Reply]]) -> Reply:
-        if self._reuse and (kept := await self._read(key)):
-            return kept
+        if self._reuse:
+            cached = await self._read(key)
+            if cached:
+                return cached
         reply = await ask()
         await asyncio.shield(self._write((key, reply)))
         return reply
 
     def _get(self, keys: list[str]) -> list[Reply | None]:
-        return list(map(self._program.records("call", Reply).get_many(keys).get, keys))
+        found = self._program.records("call", Reply).get_many(keys)
+        return [found.get(key) for key in keys]
 
     def _put(self, replies: list[tuple[str, Reply]]) -> list[None]:
         self._program.records("call", Reply).put_many(dict(replies))

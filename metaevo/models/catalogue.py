@@ -22,17 +22,20 @@ log = logging.getLogger(__name__)
 
 class Catalogue:
     def __init__(self, program: Program, options: ModelOptions, folders: Sequence[Path] = ()) -> None:
-        self.program, self.options, self.folders = program, options, [*folders, program.root]
+        self.program, self.options = program, options
+        self.folders = [*folders, program.root]
         self.auxiliary = options.auxiliary_call_llm or program.settings.auxiliary
         self._identities: dict[str, str] = {}
         self._prices: dict[str, Price] = {}
 
     def identity(self, name: str) -> str:
-        """A hash of what can change the model's replies."""
+        """Return a hash of everything that can change the model's replies."""
         if name not in self._identities:
-            entry, content = self._entry(name), None
+            entry = self._entry(name)
+            content = None
             if entry.provider == "callable":
-                module, file = entry.model.partition(":")[0], locate(entry.model, self.folders)
+                module = entry.model.partition(":")[0]
+                file = locate(entry.model, self.folders)
                 content = fingerprint(module_dependencies(module, file, self.folders))
             elif entry.provider == "embedded":
                 content = t5_conversion.fingerprint(entry.model)
@@ -42,7 +45,10 @@ class Catalogue:
     def price(self, name: str) -> Price:
         if name not in self._prices:
             entry = self._entry(name)
-            if (price := entry.price or (FREE if is_local(entry) else listed_price(entry))) is None:
+            price = entry.price
+            if price is None:
+                price = FREE if is_local(entry) else listed_price(entry)
+            if price is None:
                 raise BadInput(
                     f'the price of the model "{name}" ({entry.model}) is not known. Set it, in dollars per million '
                     "tokens, as in `price: {input: 1.0, output: 4.0}`.",
@@ -54,34 +60,37 @@ class Catalogue:
     def admit(
         self, harness: Iterable[str], calls: int = 0, tokens_per_call: int = 1000, auxiliary: bool = False
     ) -> None:
-        """The live gate, before any work. `calls` and `tokens_per_call` are for the estimate."""
+        """Check before any work that these models may be called. `calls` and `tokens_per_call` feed the estimate."""
         names = sorted(set(harness))
         if auxiliary and self.auxiliary:
             for name in names:
-                self._keep_apart(name, self.auxiliary)
+                self._require_different(name, self.auxiliary)
             names.append(self.auxiliary)
-        if gated := [name for name in names if self._is_gated(name)]:
-            # Taking four tokens in five as input, and every call at the dearest model's price.
-            each = max(cost(self.price(name), 0.8 * tokens_per_call, 0.2 * tokens_per_call) for name in gated)
-            estimate = f"about {dollars(each)} a call"
+        if gated := [name for name in names if self._needs_live(name)]:
+            # Assume that 80% of the tokens are input, and that every call goes to the most expensive model.
+            per_call = max(cost(self.price(name), 0.8 * tokens_per_call, 0.2 * tokens_per_call) for name in gated)
+            estimate = f"about {dollars(per_call)} a call"
             if calls:
-                estimate = f"about {dollars(each * calls)} for {plural(calls, 'call')}, less what is cached"
+                estimate = f"about {dollars(per_call * calls)} for {plural(calls, 'call')}, less what is cached"
             self._require_live(gated, f" Estimate: {estimate}.")
             log.info("Estimate: %s. The cap is %s", estimate, dollars(self.options.max_cost or 0))
 
     def _entry(self, name: str) -> ModelEntry:
         models = self.program.settings.models
         if name in models:
-            if (url := models[name].base_url) is not None and not is_server_address(url):
+            url = models[name].base_url
+            if url is not None and not is_server_address(url):
                 problem = "base_url should be an address such as http://127.0.0.1:8080/v1."
                 raise error_at(self.program.root / "metaevo.yaml", ("models", name, "base_url"), problem)
             return models[name]
         if ":" in name:  # an entry's price and rate limit hold under either name
-            plain = ModelEntry(provider="callable", model=name)
-            return next((each for each in models.values() if (each.provider, each.model) == ("callable", name)), plain)
+            for entry in models.values():
+                if entry.provider == "callable" and entry.model == name:
+                    return entry
+            return ModelEntry(provider="callable", model=name)
         raise BadInput(f'there is no model "{name}" in metaevo.yaml.{did_you_mean(name, models)}')
 
-    def _is_gated(self, name: str) -> bool:
+    def _needs_live(self, name: str) -> bool:
         return self.price(name) != FREE or not is_local(self._entry(name))
 
     def _require_live(self, names: list[str], estimate: str = "") -> None:
@@ -92,7 +101,7 @@ class Catalogue:
                 "--max-cost DOLLARS."
             )
 
-    def _keep_apart(self, harness: str, auxiliary: str) -> None:
+    def _require_different(self, harness: str, auxiliary: str) -> None:
         entries = [self._entry(harness), self._entry(auxiliary)]
         loaded = [load_symbol(each.model, self.folders) for each in entries if each.provider == "callable"]
         if harness == auxiliary or (len(loaded) == 2 and loaded[0] == loaded[1]):

@@ -1,6 +1,7 @@
 """A chat call, the same for every provider."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -67,25 +68,27 @@ class TransientError(NoEvidence):
 
 
 def estimate_tokens(text: str) -> int:
-    """For models that count none themselves: four bytes to a token."""
-    return -(-len(text.encode(errors="replace")) // 4)
+    """Estimate one token for every four bytes, for models that report no count."""
+    return math.ceil(len(text.encode(errors="replace")) / 4)
 
 
 def extract_json(text: str) -> Any:
-    """The JSON in a reply: all of it, else a code fence's, else the longest object or list amid the prose."""
+    """Parse the JSON in a reply: the whole text, else a code fence, else the longest object or list in the prose."""
     for part in (text, *re.findall(r"```(?:json)?(.*?)```", text, re.DOTALL | re.IGNORECASE)):
         try:
             return json.loads(part, strict=False)
         except (ValueError, RecursionError):
             continue
-    decoder, found, end = json.JSONDecoder(strict=False), [], 0
+    decoder = json.JSONDecoder(strict=False)
+    found = []
+    end = 0
     for opening in re.finditer(r"[{\[]", text):
         if opening.start() >= end:
             try:
                 value, end = decoder.raw_decode(text, opening.start())
                 found.append((end - opening.start(), value))
             except json.JSONDecodeError as error:
-                # A part of a broken or cut-off value must not pass for the whole.
+                # A part of a broken or cut-off value must not be mistaken for the whole.
                 end = len(text) if error.msg.startswith("Unterminated") else error.pos
             except RecursionError:
                 break
@@ -101,20 +104,22 @@ def without_thinking(text: str) -> str:
 
 
 def text_of(message: Message) -> str:
-    """A message's content, which may be text, null or a list of parts."""
+    """Return a message's content as text. The content may be text, null or a list of parts."""
     content = message.get("content") or ""
     return "\n".join(part.get("text", "") for part in content) if isinstance(content, list) else str(content)
 
 
 def flatten(messages: list[Message]) -> str:
-    """A conversation as one prompt, for models that know no roles."""
+    """Join a conversation into one prompt, for models that have no roles."""
     return "\n\n".join(filter(None, map(text_of, messages)))
 
 
 def tool_call(call_id: str, name: str, arguments: object) -> ToolCall:
-    """A tool call whose arguments may still be JSON text, as providers send them."""
+    """Make a ToolCall. The arguments may still be JSON text, as providers send them."""
     try:
-        parsed = json.loads(arguments) if isinstance(arguments, str) and arguments.strip() else arguments or {}
+        parsed = arguments or {}
+        if isinstance(arguments, str) and arguments.strip():
+            parsed = json.loads(arguments)
         return ToolCall(id=call_id, name=name, arguments=parsed)
     except ValueError:
         problem = f'the arguments for the tool "{name}" are not a JSON object: {clip(str(arguments))}'

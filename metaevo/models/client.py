@@ -28,13 +28,16 @@ from metaevo.models.spend_cap import Ledger
 from metaevo.program import Program
 from metaevo.usercode.loader import load_symbol
 
-OUTPUT_BOUND = (32, 4096)
-"""A priced call with no max_tokens gets the larger, or as much down to the smaller as is left under the cap."""
+MIN_OUTPUT_TOKENS = 32
+MAX_OUTPUT_TOKENS = 4096
+"""A priced call with no max_tokens gets this many, or what the cap still allows, down to MIN_OUTPUT_TOKENS."""
+_TOOL_INSTRUCTION_TOKENS = 600
+"""Reserved for the instructions that a provider adds to a request with tools or a JSON schema."""
 
 
 class Provider(Protocol):
     async def send(self, request: Request, seed: int, timeout: float) -> Reply:
-        """One attempt. Raises TimeoutError, Busy, Failure, NoEvidence or Halt."""
+        """Make one attempt. Raises TimeoutError, TransientError, Failure, NoEvidence or Halt."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,9 @@ class Models(Catalogue):
         self._ledger = Ledger(program, self.ledger, options.max_cost or 0)
         self._cache = CallCache(program, reuse)
         self._providers: dict[str, Provider] = {}
-        self._loading = asyncio.Lock()
-        self._in_flight, self._slots = in_flight, asyncio.Semaphore(in_flight)
+        self._providers_lock = asyncio.Lock()
+        self._in_flight = in_flight
+        self._slots = asyncio.Semaphore(in_flight)
 
     @property
     def spent(self) -> float:
@@ -71,11 +75,13 @@ class Models(Catalogue):
         return self._ledger.read().spent
 
     def callers(self, name: str) -> int:
-        """How many it takes to keep the model busy. A server's next calls get ready while its last are stored."""
+        """Return the number of concurrent callers that keeps the model busy."""
         provider = self._entry(name).provider
-        return (
-            embedded.CONCURRENCY if provider == "embedded" else self._in_flight * (1 if provider == "callable" else 2)
-        )
+        if provider == "embedded":
+            return embedded.CONCURRENCY
+        if provider == "callable":
+            return self._in_flight
+        return 2 * self._in_flight  # a server's next calls are prepared while its last replies are stored
 
     async def call(
         self,
@@ -89,18 +95,22 @@ class Models(Catalogue):
         queue: bool = True,
     ) -> Reply:
         """With `queue`, a call that the cache cannot answer waits until fewer than `in_flight` are under way."""
-        entry, identity = self._entry(name), self.identity(name)
-        if self._is_gated(name):
+        entry = self._entry(name)
+        identity = self.identity(name)
+        if self._needs_live(name):
             self._require_live([name])
         # The embedded model is greedy: another draw would give the same reply.
         draw = None if entry.provider == "embedded" else (seed, replication, attempt)
         call = _Call(name, request, int(digest(draw), 16) % 2**31, timeout)
 
-        async def ask() -> Reply:
-            async with self._slots if queue and entry.provider != "embedded" else contextlib.nullcontext():
-                return await with_retries(lambda: self._pay(call), identity, entry.requests_per_minute)
+        slot = self._slots if queue and entry.provider != "embedded" else contextlib.nullcontext()
 
-        reply = await self._cache.reply(digest(identity, request.model_dump(exclude_defaults=True), draw), ask, timeout)
+        async def ask() -> Reply:
+            async with slot:
+                return await with_retries(lambda: self._send_under_cap(call), identity, entry.requests_per_minute)
+
+        key = digest(identity, request.model_dump(exclude_defaults=True), draw)
+        reply = await self._cache.reply(key, ask, timeout)
         if reply.seconds > timeout:
             raise _timed_out(call)
         if reply.truncated and not reply.text.strip() and not reply.tool_calls:
@@ -112,7 +122,7 @@ class Models(Catalogue):
         return wait(self.ask_async(prompt, answer, system=system, seed=seed))
 
     async def ask_async(self, prompt: str, answer: type[M], *, system: str = "", seed: int = 0) -> M:
-        """The auxiliary model's reply as an `answer`. It gets one chance to repair a reply that does not fit."""
+        """Ask the auxiliary model, and parse its reply as an `answer`. It gets one chance to fix an invalid reply."""
         if not self.auxiliary:
             raise BadInput(
                 "this needs an auxiliary model. Pass --auxiliary-call-llm, or set auxiliary in metaevo.yaml."
@@ -134,28 +144,31 @@ class Models(Catalogue):
             messages.append({"role": "user", "content": f"That cannot be used: {problem} Reply with only the JSON."})
         raise Failure("unusable_answer", f'the model "{self.auxiliary}" twice gave no usable JSON: {problem}')
 
-    async def _pay(self, call: _Call) -> Reply:
-        """One attempt, with the most that it can cost held under the cap meanwhile."""
-        price, request = self.price(call.name), call.request
+    async def _send_under_cap(self, call: _Call) -> Reply:
+        """Make one attempt, with the most that it can cost reserved under the spend cap meanwhile."""
+        price = self.price(call.name)
+        request = call.request
         if price == FREE:
             return await self._send(call, request)
-        # No token is shorter than a byte; providers add a few of their own, and instructions for tools.
-        prompt = cost(price, len(canonical(request.model_dump())) + 600 * bool(request.tools or request.json_schema), 0)
-        least, most = (request.max_tokens,) * 2 if request.max_tokens else OUTPUT_BOUND
-        hold, spent = await self._ledger.reserve(prompt + cost(price, 0, least), prompt + cost(price, 0, most))
-        limit = int((spent - prompt) / cost(price, 0, 1) + 1e-6) if price.output else most
-        try:  # a call that is cut off counts at the most that it can have cost
+        input_cost = cost(price, _max_input_tokens(request), 0)
+        min_tokens = request.max_tokens or MIN_OUTPUT_TOKENS
+        max_tokens = request.max_tokens or MAX_OUTPUT_TOKENS
+        reservation, reserved = await self._ledger.reserve(
+            input_cost + cost(price, 0, min_tokens), input_cost + cost(price, 0, max_tokens)
+        )
+        limit = int((reserved - input_cost) / cost(price, 0, 1) + 1e-6) if price.output else max_tokens
+        spent = reserved  # a call that is cut off counts at the most that it can have cost
+        try:
             reply = await self._send(call, request.model_copy(update={"max_tokens": limit}))
             spent = reply.cost_usd = cost(price, reply.input_tokens, reply.output_tokens)
         except Exception as error:
-            billed = error.billed if isinstance(error, TransientError) else isinstance(error, Failure)
-            if not billed or (isinstance(error, Failure) and error.cause == "context_length"):
+            if not _may_be_billed(error):
                 spent = 0
             raise
         finally:
-            await self._ledger.settle(hold, spent)
-        if reply.truncated and limit < most:  # the cap cut it short, so it is no evidence about the model
-            raise self._ledger.reached(self.spent)
+            await self._ledger.settle(reservation, spent)
+        if reply.truncated and limit < max_tokens:  # the cap cut it short, so it is no evidence about the model
+            raise self._ledger.cap_error(self.spent)
         return reply
 
     async def _send(self, call: _Call, request: Request) -> Reply:
@@ -168,8 +181,9 @@ class Models(Catalogue):
         return reply
 
     async def _provider(self, name: str) -> Provider:
-        async with self._loading:  # off the loop, where seconds of imports would run down other calls' time-outs
+        async with self._providers_lock:
             if name not in self._providers:
+                # In a thread: on the loop, seconds of imports would use up other calls' time-outs.
                 self._providers[name] = await in_thread(lambda: self._load(name))
         return self._providers[name]
 
@@ -182,6 +196,20 @@ class Models(Catalogue):
         from metaevo.models.hosted import HostedModel
 
         return HostedModel(name, entry)
+
+
+def _max_input_tokens(request: Request) -> int:
+    """Return an upper bound. No token is shorter than a byte, and the JSON syntax covers the provider's own few."""
+    tokens = len(canonical(request.model_dump()))
+    if request.tools or request.json_schema:
+        tokens += _TOOL_INSTRUCTION_TOKENS
+    return tokens
+
+
+def _may_be_billed(error: Exception) -> bool:
+    if isinstance(error, TransientError):
+        return error.billed
+    return isinstance(error, Failure) and error.cause != "context_length"
 
 
 def _timed_out(call: _Call) -> Failure:

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def download(name: str, files: Sequence[str]) -> Path:
-    """The folder that holds a hub model's `files`, fetched once. `name` may itself be a folder."""
+    """Return the folder that holds a hub model's `files`, downloading them once. `name` may itself be a folder."""
     if Path(name).is_dir():
         return Path(name)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -20,10 +20,10 @@ TOKENS_PER_BATCH = 1024
 class EmbeddedModel:
     def __init__(self, model: str) -> None:
         self.model = model
-        self._batcher = Batcher(self._generate, most=4 * CONCURRENCY, linger=0.01)
+        self._batcher = Batcher(self._generate, max_size=4 * CONCURRENCY, idle_seconds=0.01)
 
     async def send(self, request: Request, seed: int, timeout: float) -> Reply:
-        """Neither loading nor queueing is the caller's doing, so `timeout` is left to the check of Reply.seconds."""
+        """Ignores `timeout`, since loading and queueing must not count. The client checks Reply.seconds instead."""
         reply = await self._batcher(request)
         if isinstance(reply, Failure):
             raise reply
@@ -68,7 +68,8 @@ class EmbeddedModel:
             index: self._reply(requests[index], len(prompts[index]), result.hypotheses[0])
             for index, result in zip(fitting, results, strict=True)
         }
-        seconds, tokens = time.perf_counter() - started, sum(reply.input_tokens for reply in replies.values())
+        seconds = time.perf_counter() - started
+        tokens = sum(reply.input_tokens for reply in replies.values())
         for reply in replies.values():
             reply.seconds = seconds * reply.input_tokens / tokens
         too_long = "the prompt has {:,} tokens, and the embedded model reads at most {:,}"
@@ -78,7 +79,8 @@ class EmbeddedModel:
         ]
 
     def _reply(self, request: Request, input_tokens: int, tokens: list[str]) -> Reply:
-        tokenizer, limit = self.loaded[0], request.max_tokens or DEFAULT_MAX_TOKENS
+        tokenizer, _ = self.loaded
+        limit = request.max_tokens or DEFAULT_MAX_TOKENS
         ids = [number for number in map(tokenizer.token_to_id, tokens[:limit]) if number is not None]
         text = whole = tokenizer.decode(ids).strip()
         for stop in filter(None, request.stop):
@@ -89,5 +91,5 @@ class EmbeddedModel:
 
 @functools.cache
 def embedded_model(model: str, fingerprint: str) -> EmbeddedModel:
-    """One for the whole process, so that it is loaded once and everybody's calls share its batches."""
+    """Return the process's one instance of the model, so that it is loaded once and all calls share its batches."""
     return EmbeddedModel(model)

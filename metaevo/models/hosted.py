@@ -24,15 +24,16 @@ URLS = {
     "anthropic": "https://api.anthropic.com",
     "gemini": "https://generativelanguage.googleapis.com",
 }
-"""Given to the SDKs outright, since they would otherwise follow variables such as OPENAI_BASE_URL."""
-_USUAL_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "gemini": "GEMINI_API_KEY"}
+"""Passed to the SDKs explicitly, since they would otherwise follow variables such as OPENAI_BASE_URL."""
+_DEFAULT_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "gemini": "GEMINI_API_KEY"}
 _NO_QUOTA = re.compile("insufficient_quota|credit balance is too low")
 _TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|exceeds the maximum number of tokens")
 
 
 class HostedModel:
     def __init__(self, name: str, entry: ModelEntry) -> None:
-        self.name, self._variable = name, _key_variable(name, entry)
+        self.name = name
+        self._variable = _key_variable(name, entry)
         self._takes_extra = entry.provider == "openai"
         self._url = entry.base_url or URLS[entry.provider]
         self._key = os.environ[self._variable].strip() if self._variable else "none"
@@ -56,9 +57,11 @@ class HostedModel:
         except TimeoutError:
             raise
         except errors.ContentFilterError as error:
-            raise Failure("refused", f'the content filter of "{self.name}" stopped it: {self._said(error)}') from None
-        except Exception as error:  # an SDK raises whatever a malformed reply makes it trip over
-            raise self._meaning(error) from None
+            raise Failure(
+                "refused", f'the content filter of "{self.name}" stopped it: {self._error_text(error)}'
+            ) from None
+        except Exception as error:  # a malformed reply can make an SDK raise any kind of error
+            raise self._translate_error(error) from None
         if response.finish_reason in (None, "error") and not response.parts:
             raise TransientError(
                 f'The model "{self.name}" sent a reply with nothing in it.', billed=response.usage.has_values()
@@ -69,41 +72,51 @@ class HostedModel:
         reply.seconds = time.perf_counter() - started
         return reply
 
-    def _said(self, error: Exception) -> str:
-        said = getattr(error, "body", None) or str(error) or type(error).__name__
-        for step in ("error", "message"):
-            said = said.get(step) or said if isinstance(said, dict) else said
-        return clip(redact(str(said), self._variable), 300).rstrip(".")
+    def _error_text(self, error: Exception) -> str:
+        """Return the provider's message as one short line, without secrets."""
+        message = getattr(error, "body", None) or str(error) or type(error).__name__
+        for key in ("error", "message"):
+            if isinstance(message, dict) and message.get(key):
+                message = message[key]
+        return clip(redact(str(message), self._variable), 300).rstrip(".")
 
-    def _meaning(self, error: Exception) -> Exception:
-        """Whether to wait, ask again, stop the run, or count it against the caller."""
-        status, whole = getattr(error, "status_code", 0), f"{error} {getattr(error, 'body', '')}"
-        who, said = f'The model "{self.name}" at {urlsplit(self._url).hostname}', self._said(error)
-        if isinstance(error, errors.ModelQuotaExceededError) or status == 402 or _NO_QUOTA.search(whole):
-            return Halt(f"{who} has no quota left ({said}). Add credit, and the same command goes on from here.")
-        if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403) or "API key not valid" in whole:
-            mend = f"Check {self._variable}" if self._variable else "Set api_key_env for it in metaevo.yaml"
-            return Halt(f"{who} refused the key ({said}). {mend}.")
+    def _translate_error(self, error: Exception) -> Exception:
+        """Turn an SDK's error into ours: a TransientError to retry, a Halt to stop the run, or the caller's Failure."""
+        status = getattr(error, "status_code", 0)
+        full_text = f"{error} {getattr(error, 'body', '')}"
+        who = f'The model "{self.name}" at {urlsplit(self._url).hostname}'
+        detail = self._error_text(error)
+        if isinstance(error, errors.ModelQuotaExceededError) or status == 402 or _NO_QUOTA.search(full_text):
+            return Halt(f"{who} has no quota left ({detail}). Add credit, and the same command goes on from here.")
+        if (
+            isinstance(error, errors.ModelAuthenticationError)
+            or status in (401, 403)
+            or "API key not valid" in full_text
+        ):
+            fix = f"Check {self._variable}" if self._variable else "Set api_key_env for it in metaevo.yaml"
+            return Halt(f"{who} refused the key ({detail}). {fix}.")
         if isinstance(error, errors.ModelNotFoundError) or status == 404:
-            return Halt(f"{who} was not found ({said}). Check its model and base_url in metaevo.yaml.")
+            return Halt(f"{who} was not found ({detail}). Check its model and base_url in metaevo.yaml.")
         if status == 429:
             return TransientError(
-                f"{who} is rate-limited ({said}).", getattr(error, "retry_after", None), rate_limited=True
+                f"{who} is rate-limited ({detail}).", getattr(error, "retry_after", None), rate_limited=True
             )
-        if isinstance(error, errors.ModelContextWindowExceededError) or (status and _TOO_LONG.search(whole)):
-            return Failure("context_length", f'the prompt is too long for the model "{self.name}": {said}')
+        if isinstance(error, errors.ModelContextWindowExceededError) or (status and _TOO_LONG.search(full_text)):
+            return Failure("context_length", f'the prompt is too long for the model "{self.name}": {detail}')
         if isinstance(error, errors.UserError) or (400 <= status < 500 and status not in (408, 409)):
-            return Halt(f"{who} refused the request ({said}).")
+            return Halt(f"{who} refused the request ({detail}).")
         if isinstance(error, errors.ModelConnectionError):
             return TransientError(
-                f"{who} could not be reached ({said}).", billed=error.phase not in ("connect", "pool")
+                f"{who} could not be reached ({detail}).", billed=error.phase not in ("connect", "pool")
             )
-        return TransientError(f"{who} gave no usable reply ({f'HTTP {status}: ' if status else ''}{said}).")
+        if status:
+            detail = f"HTTP {status}: {detail}"
+        return TransientError(f"{who} gave no usable reply ({detail}).")
 
 
 @functools.cache
 def _connect(provider: str, model: str, url: str, key: str) -> Model:
-    """One client for the whole process, so that connections are reused. The SDKs' own retries are off.
+    """Return one client for the whole process, so that connections are reused. The SDKs' own retries are off.
 
     The setting `max_retries` would do that by copying the client, and each copy looks up its platform in a thread.
     """
@@ -126,7 +139,7 @@ def _connect(provider: str, model: str, url: str, key: str) -> Model:
 
     # Many compatible servers ignore max_completion_tokens, and the spend cap relies on the limit.
     official = (urlsplit(url).hostname or "").endswith((".openai.com", ".azure.com"))
-    # pydantic-ai would keep the text of a <think> part that is cut off, so the tags are left for the hub to strip.
+    # pydantic-ai would keep the text of a <think> part that is cut off, so the tags are left for our client to strip.
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=official, thinking_tags=("\0\1", "\1\0"))
     openai = OpenAIProvider(api_key=key, base_url=url)
     openai.client.max_retries = 0
@@ -134,9 +147,14 @@ def _connect(provider: str, model: str, url: str, key: str) -> Model:
 
 
 def _key_variable(name: str, entry: ModelEntry) -> str | None:
-    """The variable that holds a model's key, if it takes one. A provider's usual key goes to no other server."""
-    variable = entry.api_key_env or (None if entry.base_url else _USUAL_KEYS.get(entry.provider))
-    if variable and not re.fullmatch(r"[!-~]+", os.environ.get(variable, "").strip()):
-        problem = "holds characters that no key has" if os.environ.get(variable, "").strip() else "is not set"
+    """Return the variable that holds a model's key, if any. A provider's default key is sent to no other server."""
+    variable = entry.api_key_env
+    if not variable and not entry.base_url:
+        variable = _DEFAULT_KEY_VARIABLES.get(entry.provider)
+    if not variable:
+        return None
+    key = os.environ.get(variable, "").strip()
+    if not re.fullmatch(r"[!-~]+", key):
+        problem = "holds characters that no key has" if key else "is not set"
         raise Halt(f'The model "{name}" takes its key from the environment variable {variable}, which {problem}.')
     return variable

@@ -27,7 +27,7 @@ def is_local(entry: ModelEntry) -> bool:
 
 
 def listed_price(entry: ModelEntry) -> Price | None:
-    """What the provider asks, if genai-prices knows it. Another host may ask anything for a model of the same name."""
+    """Return the provider's list price, if genai-prices knows it. It does not apply on other hosts."""
     from genai_prices import Usage, calc_price
 
     usage = Usage(input_tokens=1000, output_tokens=1000)  # few enough to stay below any long-context surcharge
@@ -47,4 +47,7 @@ def cost(price: Price, input_tokens: float, output_tokens: float) -> float:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.8f}".rstrip("0")[:8]
+    """Format an amount in cents, or with up to five decimals if it is under ten cents."""
+    if amount >= 0.1 or amount == 0:
+        return f"${amount:,.2f}"
+    return f"${amount:.8f}".rstrip("0")[:8]

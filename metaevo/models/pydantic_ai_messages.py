@@ -1,4 +1,4 @@
-"""Our requests and replies as pydantic-ai's, and back."""
+"""Convert our requests to pydantic-ai's types, and its responses to our replies."""
 
 from typing import cast
 
@@ -17,12 +17,14 @@ def messages(request: Request) -> list[ai.ModelMessage]:
     history: list[ai.ModelMessage] = []
     tools: dict[str, str] = {}
     for message in request.messages:
-        text, role = text_of(message), message["role"]
+        text = text_of(message)
+        role = message["role"]
         if role == "assistant":
             calls = tool_calls_of(message)
             tools |= {call.id: call.name for call in calls}
-            said = [ai.TextPart(text)] if text else []
-            history.append(ai.ModelResponse([*said, *(ai.ToolCallPart(c.name, c.arguments, c.id) for c in calls)]))
+            text_parts = [ai.TextPart(text)] if text else []
+            call_parts = [ai.ToolCallPart(call.name, call.arguments, call.id) for call in calls]
+            history.append(ai.ModelResponse([*text_parts, *call_parts]))
             continue
         part: ai.ModelRequestPart = ai.UserPromptPart(text)
         if role == "tool":
@@ -44,7 +46,7 @@ def settings(request: Request, timeout: float) -> ModelSettings:
         "temperature": request.temperature,
         "stop_sequences": request.stop or None,
         "tool_choice": choice if choice in (None, "auto", "none", "required") else [choice],
-        "timeout": timeout + 5,  # ours runs out first
+        "timeout": timeout + 5,  # so that our own time-out comes first
     }
     return cast(ModelSettings, {name: value for name, value in given.items() if value is not None})
 

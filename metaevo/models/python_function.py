@@ -27,10 +27,11 @@ class CallableModel:
         async with asyncio.timeout(timeout):
             answer = await self._answer(request, seed)
         try:
-            message = {"content": answer} if isinstance(answer, str) else dict(_plain(answer))
+            message = {"content": answer} if isinstance(answer, str) else dict(_as_dict(answer))
             if not {"content", "tool_calls"} & set(message):
                 raise KeyError("content")
-            text, calls = text_of(message), tool_calls_of(message)
+            text = text_of(message)
+            calls = tool_calls_of(message)
         except (TypeError, ValueError, KeyError, AttributeError):
             problem = f"returned {clip(redact(repr(answer)))}. It should return text or an assistant message."
             raise NoEvidence(f'The model "{self.name}" {problem}') from None
@@ -43,9 +44,9 @@ class CallableModel:
         )
 
     async def _answer(self, request: Request, seed: int) -> Any:
-        first, named = self._arguments(request.model_copy(deep=True), seed)
+        first, keywords = self._arguments(request.model_copy(deep=True), seed)
         try:
-            answer = await in_thread(lambda: self.function(first, **named))
+            answer = await in_thread(lambda: self.function(first, **keywords))
             return await answer if inspect.isawaitable(answer) else answer
         except (Failure, NoEvidence):
             raise
@@ -54,21 +55,22 @@ class CallableModel:
             raise NoEvidence(f'The model "{self.name}" raised {problem}') from None
 
     def _arguments(self, request: Request, seed: int) -> tuple[Any, dict[str, Any]]:
+        """Return the function's first argument and its keyword arguments, chosen by the names of its parameters."""
         first, *rest = self._parameters or ["prompt"]
         system = [message for message in request.messages if message["role"] in ("system", "developer")]
-        spoken = [message for message in request.messages if message not in system]
+        conversation = [message for message in request.messages if message not in system]
         offered = {
             "tools": [{"type": "function", "function": tool.model_dump()} for tool in request.tools],
             "seed": seed,
             "system": flatten(system),
             "model": self.name,
         }
-        named = {name: value for name, value in offered.items() if name in rest}
+        keywords = {name: value for name, value in offered.items() if name in rest}
         if first in ("system", "system_prompt") and rest:
-            return flatten(system), named | {rest[0]: flatten(spoken)}
-        messages = spoken if "system" in rest else request.messages
-        return (messages if first == "messages" else flatten(messages)), named
+            return flatten(system), keywords | {rest[0]: flatten(conversation)}
+        messages = conversation if "system" in rest else request.messages
+        return (messages if first == "messages" else flatten(messages)), keywords
 
 
-def _plain(message: Any) -> Any:
+def _as_dict(message: Any) -> Any:
     return message.model_dump() if hasattr(message, "model_dump") else message

@@ -1,4 +1,4 @@
-"""The ledger that holds all the calls of a command under one cap."""
+"""The ledger that keeps all the calls of a command under one spend cap."""
 
 import asyncio
 import time
@@ -12,7 +12,7 @@ from metaevo.models.prices import dollars
 from metaevo.program import Program
 
 MAX_WAIT_SECONDS = 60.0
-"""Seconds to wait for money that only other processes hold. They may have been killed."""
+"""Seconds to wait for money that only other processes have reserved. They may have been killed."""
 
 
 class Account(Record):
@@ -25,44 +25,54 @@ class Ledger:
     def __init__(self, program: Program, key: str, cap: float) -> None:
         self._program, self._key, self._cap = program, key, cap
         self._change = Batcher(self._apply)
-        self._mine: set[str] = set()
+        self._own_reservations: set[str] = set()
 
     def read(self) -> Account:
         return self._program.records("spend", Account).get(self._key) or Account()
 
-    async def reserve(self, least: float, most: float) -> tuple[str, float]:
-        """Hold `most`, or what is left under the cap if that is at least `least`. Returns the hold and its amount."""
-        hold, last, since = uuid.uuid4().hex[:12], None, time.monotonic()
+    async def reserve(self, minimum: float, maximum: float) -> tuple[str, float]:
+        """Reserve `maximum`, or what is left under the cap if that is at least `minimum`.
+
+        Returns the reservation's id and its amount. Waits while other calls' reservations leave no room.
+        """
+        reservation = uuid.uuid4().hex[:12]
+        last_seen = None
+        unchanged_since = time.monotonic()
 
         def take(account: Account) -> None:
-            amount = min(most, self._cap - account.spent)
-            if least <= amount <= self._cap - account.spent - sum(account.held.values()):
-                account.held[hold] = amount
+            amount = min(maximum, self._cap - account.spent)
+            if minimum <= amount <= self._cap - account.spent - sum(account.held.values()):
+                account.held[reservation] = amount
 
         try:
-            while hold not in (account := await self._change(take)).held:
-                if self._mine or account != last:
-                    last, since = account, time.monotonic()
-                if account.spent + least > self._cap or time.monotonic() - since > MAX_WAIT_SECONDS:
-                    raise self.reached(account.spent)
-                await asyncio.sleep(0.05)  # calls in flight mostly cost less than they hold
+            account = await self._change(take)
+            while reservation not in account.held:
+                if self._own_reservations or account != last_seen:
+                    last_seen = account
+                    unchanged_since = time.monotonic()
+                if account.spent + minimum > self._cap or time.monotonic() - unchanged_since > MAX_WAIT_SECONDS:
+                    raise self.cap_error(account.spent)
+                await asyncio.sleep(0.05)  # calls in flight mostly cost less than they reserve
+                account = await self._change(take)
         except asyncio.CancelledError:
-            await self.settle(hold, 0)
+            await self.settle(reservation, 0)
             raise
-        self._mine.add(hold)
-        return hold, account.held[hold]
+        self._own_reservations.add(reservation)
+        return reservation, account.held[reservation]
 
-    async def settle(self, hold: str, spent: float) -> None:
+    async def settle(self, reservation: str, spent: float) -> None:
+        """Release a reservation, and record what the call really cost."""
+
         def release(account: Account) -> None:
-            if account.held.pop(hold, None) is not None:
+            if account.held.pop(reservation, None) is not None:
                 account.spent += spent
 
         try:
             await asyncio.shield(self._change(release))
         finally:
-            self._mine.discard(hold)
+            self._own_reservations.discard(reservation)
 
-    def reached(self, spent: float) -> CapReached:
+    def cap_error(self, spent: float) -> CapReached:
         return CapReached(
             f"The next call could pass the cap of {dollars(self._cap)} ({dollars(spent)} spent). What was finished is "
             "kept: run the command again, or with a higher --max-cost, to go on."

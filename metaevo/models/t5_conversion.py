@@ -1,4 +1,4 @@
-"""A T5 model's safetensors as an int8 CTranslate2 model. CTranslate2's own converter would need torch."""
+"""Convert a T5 model's safetensors to an int8 CTranslate2 model. CTranslate2's own converter would need torch."""
 
 import json
 import logging
@@ -19,12 +19,13 @@ FORMAT = 1
 
 
 def converted(model: str) -> Path:
-    """The folder of the converted model and its tokenizer, made once for each user."""
+    """Return the folder of the converted model and its tokenizer. It is converted once for each user."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "metaevo"
     folder = cache / f"{Path(model).name}-{fingerprint(model)}"
     if folder.is_dir():
         return folder
-    source, draft = download(model, ["config.json", "tokenizer.json", "model.safetensors"]), Path(f"{folder}.draft")
+    source = download(model, ["config.json", "tokenizer.json", "model.safetensors"])
+    draft = Path(f"{folder}.draft")
     try:
         with FileLock(f"{folder}.lock"):
             if not folder.is_dir():
@@ -44,9 +45,12 @@ def converted(model: str) -> Path:
 
 
 def fingerprint(model: str) -> str:
-    """Changes with the model's name and, for a folder, when its weights are replaced."""
+    """Return a hash that changes with the model's name and, for a folder, when its weights are replaced."""
     weights = Path(model) / "model.safetensors"
-    return digest(FORMAT, model, weights.is_file() and (weights.stat().st_size, weights.stat().st_mtime_ns))
+    if not weights.is_file():
+        return digest(FORMAT, model, False)
+    stat = weights.stat()
+    return digest(FORMAT, model, (stat.st_size, stat.st_mtime_ns))
 
 
 def _spec(source: Path) -> Any:
@@ -67,7 +71,7 @@ def _spec(source: Path) -> Any:
     )
     spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = weights["shared.weight"]
     for side in ("encoder", "decoder"):
-        _fill(getattr(spec, side), side, weights, config.get("relative_attention_max_distance", 128))
+        _fill_stack(getattr(spec, side), side, weights, config.get("relative_attention_max_distance", 128))
     spec.decoder.projection.weight = weights.get("lm_head.weight", weights["shared.weight"])
     if config.get("tie_word_embeddings", True):
         spec.decoder.scale_outputs = config["d_model"] ** -0.5
@@ -81,31 +85,31 @@ def _spec(source: Path) -> Any:
     return spec
 
 
-def _fill(stack: Any, side: str, weights: dict[str, Any], max_distance: int) -> None:
+def _fill_stack(stack: Any, side: str, weights: dict[str, Any], max_distance: int) -> None:
     import numpy as np
 
-    def joined(prefix: str, *names: str) -> Any:
+    def concatenated(prefix: str, *names: str) -> Any:
         return np.concatenate([weights[f"{prefix}.{name}.weight"] for name in names])
 
-    def attend(attention: Any, layer: str, kind: str, groups: list[str]) -> None:
+    def fill_attention(attention: Any, layer: str, kind: str, groups: list[str]) -> None:
         attention.queries_scale = 1.0
-        attention.layer_norm.gamma = joined(layer, "layer_norm")
+        attention.layer_norm.gamma = concatenated(layer, "layer_norm")
         for linear, group in zip(attention.linear, groups, strict=True):
-            linear.weight = joined(f"{layer}.{kind}", *group)
+            linear.weight = concatenated(f"{layer}.{kind}", *group)
 
     stack.scale_embeddings = False
-    stack.layer_norm.gamma = joined(side, "final_layer_norm")
-    positions = joined(f"{side}.block.0.layer.0.SelfAttention", "relative_attention_bias")  # shared by all blocks
+    stack.layer_norm.gamma = concatenated(side, "final_layer_norm")
+    positions = concatenated(f"{side}.block.0.layer.0.SelfAttention", "relative_attention_bias")  # shared by all blocks
     for number, block in enumerate(stack.layer):
         prefix = f"{side}.block.{number}.layer"
-        attend(block.self_attention, f"{prefix}.0", "SelfAttention", ["qkv", "o"])
+        fill_attention(block.self_attention, f"{prefix}.0", "SelfAttention", ["qkv", "o"])
         block.self_attention.relative_attention_bias = positions
         block.self_attention.relative_attention_max_distance = np.int32(max_distance)
         if side == "decoder":
-            attend(block.attention, f"{prefix}.1", "EncDecAttention", ["q", "kv", "o"])
+            fill_attention(block.attention, f"{prefix}.1", "EncDecAttention", ["q", "kv", "o"])
         last = f"{prefix}.{2 if side == 'decoder' else 1}"
-        block.ffn.layer_norm.gamma = joined(last, "layer_norm")
+        block.ffn.layer_norm.gamma = concatenated(last, "layer_norm")
         gated = hasattr(block.ffn, "linear_0_noact")
         names = {"linear_0": "wi_0", "linear_0_noact": "wi_1"} if gated else {"linear_0": "wi"}
         for ours, theirs in (names | {"linear_1": "wo"}).items():
-            getattr(block.ffn, ours).weight = joined(f"{last}.DenseReluDense", theirs)
+            getattr(block.ffn, ours).weight = concatenated(f"{last}.DenseReluDense", theirs)

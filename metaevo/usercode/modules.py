@@ -15,25 +15,42 @@ user_path: list[str] = []
 
 
 def find_module(name: str, folders: Sequence[Path]) -> Path | None:
-    """The file of a module, in `folders` or else on sys.path. Nothing is imported."""
+    """Return the file of a module, from `folders` or else on sys.path. Nothing is imported."""
     if not all(part.isidentifier() for part in name.replace("-", "_").split(".")):
         return None
-    if found := module_in(name, folders) or module_in(name, [Path(each) for each in sys.path if each not in user_path]):
+    if found := module_in(name, folders):
         return found
-    top = name.partition(".")[0]
-    finders = (finder for finder in sys.meta_path if finder is not importlib.machinery.PathFinder)
-    spec = next(filter(None, (finder.find_spec(top, None) for finder in finders)), None)  # editable installs
+    if found := module_in(name, [Path(each) for each in sys.path if each not in user_path]):
+        return found
+    spec = _spec_from_import_hooks(name.partition(".")[0])
     if spec is None or not spec.has_location or spec.origin is None:
         return None
-    return module_in(name, [Path(spec.origin).parents[bool(spec.submodule_search_locations)]])
+    base = Path(spec.origin).parent
+    if spec.submodule_search_locations:  # a package, whose origin is its __init__.py
+        base = base.parent
+    return module_in(name, [base])
+
+
+def _spec_from_import_hooks(name: str) -> importlib.machinery.ModuleSpec | None:
+    """Ask the finders that do not search sys.path, such as those of editable installs."""
+    for finder in sys.meta_path:
+        if finder is importlib.machinery.PathFinder:
+            continue
+        if spec := finder.find_spec(name, None):
+            return spec
+    return None
 
 
 def module_in(name: str, folders: Sequence[Path]) -> Path | None:
-    return next((file.resolve() for folder in folders if (file := module_file(name, folder))), None)
+    """Return the module's file from the first of `folders` that holds it."""
+    for folder in folders:
+        if file := module_file(name, folder):
+            return file.resolve()
+    return None
 
 
 def locate(path: str, folders: Sequence[Path]) -> Path:
-    """The file that `module:symbol` is in."""
+    """Return the file that `module:symbol` is in, or raise BadInput."""
     if not re.fullmatch(r"[\w.-]+:[\w.]+", path):
         raise BadInput(f'"{path}" should be module:symbol, such as my_agent:run for run() in my_agent.py.')
     name = path.partition(":")[0]
@@ -45,9 +62,10 @@ def locate(path: str, folders: Sequence[Path]) -> Path:
 
 
 def missing_symbol_problem(path: str, folders: Sequence[Path]) -> str:
-    """A complaint, when the module is the user's own and its text cannot define the symbol."""
+    """Return an error message if the module is the user's own and its source cannot define the symbol."""
     module, _, symbol = path.partition(":")
-    file, name = module_in(module, folders), symbol.partition(".")[0]
+    file = module_in(module, folders)
+    name = symbol.partition(".")[0]
     source = file.read_bytes().decode(errors="replace") if file else name
     if re.search(rf"\b{re.escape(name)}\b|import\s*\*|__getattr__|globals\(", source):
         return ""

@@ -11,7 +11,8 @@ from metaevo.core.digests import digest
 from metaevo.formats.text import MEGABYTE
 from metaevo.program import Program
 
-_HASHED = 50 * MEGABYTE
+_MAX_HASHED_BYTES = 50 * MEGABYTE
+"""A larger file is identified by its size and modification time."""
 
 
 class OpenedFilesRecord(Record):
@@ -20,11 +21,11 @@ class OpenedFilesRecord(Record):
     written: list[str] = []
     """Logs and other state of the code's own, which would change with every run."""
     version: str = ""
-    """Moves when a known file changes, and not when another becomes known."""
+    """Changes when a known file changes, but not when another file becomes known."""
 
 
 class OpenedFiles:
-    """For all of a suite's code together, since its functions share their workers and their imports."""
+    """Tracks the files of all of a suite's code together, since its functions share their workers and their imports."""
 
     def __init__(self, program: Program, suite: str) -> None:
         self._program, self._suite = program, suite
@@ -32,12 +33,15 @@ class OpenedFiles:
     @cached_property
     def seen(self) -> OpenedFilesRecord:
         seen = self._program.records("reads", OpenedFilesRecord).get(self._suite) or OpenedFilesRecord()
-        if (files := {name: _hash(self._program.root / name) for name in seen.files}) != seen.files:
-            seen.files, seen.version = files, digest(files)
+        hashes = {name: _hash(self._program.root / name) for name in seen.files}
+        if hashes != seen.files:
+            seen.files = hashes
+            seen.version = digest(hashes)
         return seen
 
-    def note(self, read: Iterable[str], written: Iterable[str]) -> None:
-        root, seen = self._program.root, self.seen
+    def record(self, read: Iterable[str], written: Iterable[str]) -> None:
+        root = self._program.root
+        seen = self.seen
         seen.written = sorted({*seen.written, *(os.path.relpath(path, root) for path in written)})
         for name in {os.path.relpath(path, root) for path in read} - set(seen.files):
             seen.files[name] = _hash(root / name)
@@ -47,8 +51,9 @@ class OpenedFiles:
 
 def _hash(path: Path) -> str:
     try:
-        if (facts := path.stat()).st_size > _HASHED or not path.is_file():
-            return f"{facts.st_size} {facts.st_mtime_ns}"
+        stat = path.stat()
+        if stat.st_size > _MAX_HASHED_BYTES or not path.is_file():
+            return f"{stat.st_size} {stat.st_mtime_ns}"
         return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:24]
     except OSError:
         return "absent"

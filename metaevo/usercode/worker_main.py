@@ -1,6 +1,6 @@
 """A worker process. It may run in the user's own environment, so it uses the standard library alone.
 
-It speaks JSON, a message a line, on the pipes that were its standard input and output.
+It exchanges JSON messages, one on each line, over the pipes that were its standard input and output.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ class WrongSignature(CallFailed):
 
 
 class OpenWatcher:
-    """The files in the user's folders that this process has opened, since it was last asked."""
+    """An audit hook that collects the files in the user's folders that this process opens."""
 
     def __init__(self, folders: list[str]) -> None:
         self._folders = tuple(folder + os.sep for folder in folders)
@@ -48,33 +48,37 @@ class OpenWatcher:
                 self._new.append(opened)
 
     def drain(self) -> dict[str, Any]:
+        """Return the files opened since the last call, as part of a message."""
         new, self._new = self._new, []
         return {"opened": new} if new else {}
 
 
 class Channel:
     def __init__(self) -> None:
-        self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        self._turn = threading.Lock()
+        self._in = os.fdopen(os.dup(0), "rb")
+        self._out = os.fdopen(os.dup(1), "wb")
+        self._lock = threading.Lock()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)  # what user code prints must not reach the pipe
 
     def exchange(self, message: dict[str, Any]) -> Any:
-        data = json.dumps(message, default=_plain).encode() + b"\n"
-        with self._turn:
+        data = json.dumps(message, default=_to_jsonable).encode() + b"\n"
+        with self._lock:
             try:
                 self._out.write(data)
                 self._out.flush()
                 return json.loads(self._in.readline())
-            except (OSError, ValueError):  # metaevo has gone
+            except (OSError, ValueError):  # the parent process has ended
                 os._exit(0)
 
 
-def _plain(value: Any) -> Any:
+def _to_jsonable(value: Any) -> Any:
     for method in ("model_dump", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
-    return sorted(value, key=str) if isinstance(value, set) else getattr(value, "__dict__", None) or str(value)
+    if isinstance(value, set):
+        return sorted(value, key=str)
+    return getattr(value, "__dict__", None) or str(value)
 
 
 class Context:
@@ -136,28 +140,29 @@ def _call(channel: Channel, job: dict[str, Any]) -> Any:
         seed, replication = job["context"]
         awaited = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
         keywords["ctx"] = Context(channel, seed, replication, awaited)
-    if job["arguments"]:  # a tool's arguments are the model's doing, and wrong ones are its failure
+    if job["arguments"]:  # a tool's arguments come from the model, so wrong ones are its failure and not checked
         try:
             signature.bind(*job["arguments"], **keywords)
         except TypeError as error:
             raise WrongSignature(f"{job['call']}{signature} does not fit its call: {error}") from None
     result = function(*job["arguments"], **keywords)
     if inspect.isasyncgen(result):
-        result = _gathered(result)
-    result = _loop().run_until_complete(result) if inspect.isawaitable(result) else result
-    return _joined(list(result)) if inspect.isgenerator(result) else result
+        result = _collect_stream(result)
+    if inspect.isawaitable(result):
+        result = _loop().run_until_complete(result)
+    return _join_stream(list(result)) if inspect.isgenerator(result) else result
 
 
-async def _gathered(stream: Any) -> Any:
-    return _joined([part async for part in stream])
+async def _collect_stream(stream: Any) -> Any:
+    return _join_stream([part async for part in stream])
 
 
-def _joined(parts: list[Any]) -> Any:
-    """An agent may stream its answer."""
+def _join_stream(parts: list[Any]) -> Any:
+    """Join the parts of a streamed answer, if they are all text."""
     return "".join(parts) if all(isinstance(part, str) for part in parts) else parts
 
 
-def _described(error: BaseException) -> dict[str, str]:
+def _error_message(error: BaseException) -> dict[str, str]:
     frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename.startswith(sys.path[1])]
     frames = [each for each in frames if "site-packages" not in each.filename]
     place = f" ({frames[-1].filename.rpartition(os.sep)[2]}, line {frames[-1].lineno})" if frames else ""
@@ -168,7 +173,7 @@ def _described(error: BaseException) -> dict[str, str]:
     }
 
 
-def _follow(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(1)
     os._exit(0)
@@ -177,15 +182,16 @@ def _follow(parent: int) -> None:
 def main() -> None:
     channel = Channel()
     sys.path[:1] = sys.argv[1:]
-    threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
-    sys.addaudithook(opened := OpenWatcher(sys.argv[1:]))
+    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    opened = OpenWatcher(sys.argv[1:])
+    sys.addaudithook(opened)
     job = channel.exchange({"value": None})
     while True:
         try:
             outcome = {"value": _call(channel, job)}
             job = channel.exchange(outcome | opened.drain())
-        except BaseException as error:  # sys.exit included: it costs this case alone
-            job = channel.exchange(_described(error) | opened.drain())
+        except BaseException as error:  # sys.exit included: it fails only this case
+            job = channel.exchange(_error_message(error) | opened.drain())
 
 
 if __name__ == "__main__":

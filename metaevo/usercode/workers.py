@@ -1,4 +1,4 @@
-"""Worker processes for user code, so that a hang or a crash costs one case."""
+"""Worker processes for user code, so that a hang or a crash fails only one case."""
 
 import asyncio
 import contextlib
@@ -50,10 +50,10 @@ class Worker(Generic[RouteT]):
         self.process, self.route, self._opened_files = process, route, opened_files
         self.loaded: set[str] = set()
         self.ready = False
-        """Between jobs. A worker that is given back in any other state is killed."""
+        """Whether it is between jobs. A worker that is returned to the pool in any other state is killed."""
 
     async def run(self, job: dict[str, Any] | None, service: Service | None = None) -> Any:
-        """The job's result, answering the code's `ctx` calls meanwhile. Raises Failure."""
+        """Run a job and return its result, answering the code's `ctx` calls meanwhile. Raises Failure."""
         self.ready = False
         message = await self._exchange(job)
         while "ask" in message and service:
@@ -63,11 +63,13 @@ class Worker(Generic[RouteT]):
                 answer = {"cause": failure.cause, "detail": failure.detail}
             message = await self._exchange(answer)
         self.ready = True
-        if job and (opened := message.get("opened")):
-            read, written = ([path for path, writes in opened if writes == each] for each in (False, True))
-            self._opened_files.note(read, written)
+        opened = message.get("opened")
+        if job and opened:
+            read = [path for path, for_writing in opened if not for_writing]
+            written = [path for path, for_writing in opened if for_writing]
+            self._opened_files.record(read, written)
         if message.get("cause") == "misfit":
-            raise BadInput(f"{message['detail']}. Mend the function, or the node's params and needs.")
+            raise BadInput(f"{message['detail']}. Fix the function, or the node's params and needs.")
         if "cause" in message:
             raise Failure(message["cause"], redact(message["detail"]))
         return message["value"]
@@ -88,7 +90,7 @@ class Worker(Generic[RouteT]):
 
 
 class WorkerPool(Generic[RouteT]):
-    """Grows with demand; the caller bounds how many cases are in flight."""
+    """Starts workers on demand. The caller limits how many cases are in flight."""
 
     def __init__(
         self,
@@ -103,7 +105,7 @@ class WorkerPool(Generic[RouteT]):
 
     @contextlib.asynccontextmanager
     async def lend(self, symbol: str, venv: str | None = None) -> AsyncIterator[Worker[RouteT]]:
-        """A worker that has imported `symbol`."""
+        """Yield a worker that has imported `symbol`, and take it back afterwards."""
         idle = self._idle[venv]
         worker = idle.pop() if idle else await self._start(venv)
         try:
@@ -134,7 +136,8 @@ class WorkerPool(Generic[RouteT]):
 
     async def close(self) -> None:
         while self._idle:
-            await asyncio.gather(*(kill(worker.process) for worker in self._idle.popitem()[1]))
+            _, workers = self._idle.popitem()
+            await asyncio.gather(*(kill(worker.process) for worker in workers))
 
 
 async def _load(worker: Worker[RouteT], symbol: str) -> None:
@@ -145,5 +148,6 @@ async def _load(worker: Worker[RouteT], symbol: str) -> None:
             await worker.run({"call": symbol})
     except (Failure, TimeoutError) as error:
         cause = error.detail if isinstance(error, Failure) else f"it took over {_IMPORT_SECONDS} s"
-        raise BadInput(f"{symbol} cannot be loaded: {cause}.{_ADVICE.get(cause.partition(':')[0], '')}") from None
+        error_type = cause.partition(":")[0]
+        raise BadInput(f"{symbol} cannot be loaded: {cause}.{_ADVICE.get(error_type, '')}") from None
     worker.loaded.add(symbol)
