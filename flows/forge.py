@@ -1,4 +1,4 @@
-"""Evolve a suite, with a sub-flow for each round and for each visit to the windtunnel."""
+"""Evolve a suite, with a sub-flow for each round and for each windtunnel run."""
 
 from collections.abc import Callable
 
@@ -21,9 +21,10 @@ from metaevo.tasks.events import announce
 @metaevo_flow("forge", "forge {options.suite}")
 def forge_flow(program: str, options: ForgeOptions) -> ForgeResult:
     """Evolve a suite's workflow, promoting only on held-out evidence."""
-    opened, options = Program(program), options.model_copy(update={"scheduled": options.scheduled or on_schedule()})
+    opened = Program(program)
+    options = options.model_copy(update={"scheduled": options.scheduled or on_schedule()})
     progress = ProgressBar(options.rounds, "Rounds played")
-    result = forge(opened, options, as_sub_flow, lambda label, play: progress.after(_play(label, play)))
+    result = forge(opened, options, as_sub_flow, lambda label, play: progress.after(_round_as_sub_flow(label, play)))
     if not result.exit_code:
         progress.finish()
     if any(played.tournament_decision == "promoted" for played in result.rounds):
@@ -47,11 +48,11 @@ def fail_if_stopped(forged: list[ForgeResult], result: object) -> None:
         raise FailedWithResult(" ".join(stopped), result)
 
 
-def _play(label: str, play: Callable[[], Round]) -> Round:
+def _round_as_sub_flow(label: str, play: Callable[[], Round]) -> Round:
     @metaevo_flow("round", "{label}")
     def round_flow(label: str) -> Round:
         played = play()
-        publish("round", [*round_view(played)] or [Text("There was nothing new to try.")])
+        publish("round", list(round_view(played)) or [Text("There was nothing new to try.")])
         return played
 
     return round_flow(label)

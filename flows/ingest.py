@@ -1,4 +1,4 @@
-"""Research in, routed work out."""
+"""Ingest research, route it to cubes, and confirm where it is filed."""
 
 from prefect.runtime import flow_run
 
@@ -22,8 +22,11 @@ def ingest_flow(program: str, options: IngestOptions) -> IngestResult:
 
 
 def _intake_name() -> str:
-    given = (flow_run.parameters.get(name, "").strip() for name in ("title", "path_or_url", "text"))
-    return f"intake {clip(without_password(next(filter(None, given), '')), 50)}".strip()
+    """Name the run after the first of its title, its source and its text that is filled in."""
+    for parameter in ("title", "path_or_url", "text"):
+        if value := flow_run.parameters.get(parameter, "").strip():
+            return f"intake {clip(without_password(value), 50)}".strip()
+    return "intake"
 
 
 @metaevo_flow("intake", _intake_name)
@@ -47,11 +50,14 @@ def intake_flow(
         live: Allow an auxiliary model that costs money. Needs max_cost.
         max_cost: The most to spend, in dollars.
     """
-    paths, pasted = [path_or_url.strip()] if path_or_url.strip() else [], text if text.strip() else None
+    paths = [path_or_url.strip()] if path_or_url.strip() else []
+    pasted = text if text.strip() else None
     if not paths and not pasted:
         raise BadInput("There is nothing to file. Fill in text, or path_or_url.")
-    named = title.strip() if pasted and title.strip() else None
-    options = IngestOptions(paths=paths, text=pasted, title=named, priority=priority, live=live, max_cost=max_cost)
+    pasted_title = title.strip() if pasted and title.strip() else None
+    options = IngestOptions(
+        paths=paths, text=pasted, title=pasted_title, priority=priority, live=live, max_cost=max_cost
+    )
     result = _ingest(program, options)
     if result.skipped and not result.documents:
         raise FailedWithResult(f"Nothing was filed. {result.skipped[0].source}: {result.skipped[0].cause}", result)

@@ -23,11 +23,13 @@ class ProgressBar:
     """A bar in the current run. It moves at most every few seconds, and at the end."""
 
     def __init__(self, total: int, description: str) -> None:
-        self._total, self._done, self._due = total, 0, interval_timer(_PROGRESS_SECONDS)
+        self._total = total
+        self._done = 0
+        self._due = interval_timer(_PROGRESS_SECONDS)
         self._bar = cast(UUID, create_progress_artifact(0, description=description)) if total > 1 else None
 
     def after(self, item: Item) -> Item:
-        """Count one, and pass it on."""
+        """Count one finished item, and return it unchanged."""
         self._done += 1
         if self._bar and next(self._due):
             update_progress_artifact(self._bar, 100 * self._done / self._total)

@@ -12,11 +12,11 @@ from metaevo.research.intake.vectors import Matrix
 from metaevo.retrieval.embeddings import embed
 
 
-def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
+def _is_transient(task: Any, task_run: Any, state: Any) -> bool:
     return isinstance(state.result(raise_on_failure=False), NoEvidence)
 
 
-@task(name="fetch", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[1, 5], retry_condition_fn=_may_pass)
+@task(name="fetch", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[1, 5], retry_condition_fn=_is_transient)
 def fetch_task(url: str, allow_private: bool) -> Download:
     return fetch(url, allow_private)
 

@@ -1,1 +1,1 @@
-"""Commands on a whole program. They hand each wing what it needs from the other."""
+"""Commands on a whole program. They connect the research and evolution packages."""

@@ -11,7 +11,7 @@ def list_backlog(program: Program, view: View, options: AgendaOptions) -> Agenda
         from metaevo.waves.judge import current_wave
 
         position = current_wave(program)
-    standing = [each for each in promotions(program).all() if not each.rolled_back]
-    standing.sort(key=lambda promotion: promotion.created)
-    latest = {each.suite: f"{each.suite} {each.generation}: {each.summary}" for each in standing}
+    in_effect = [each for each in promotions(program).all() if not each.rolled_back]
+    in_effect.sort(key=lambda promotion: promotion.created)
+    latest = {each.suite: f"{each.suite} {each.generation}: {each.summary}" for each in in_effect}
     return agenda(program, view, options, position, latest)

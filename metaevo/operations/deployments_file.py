@@ -24,7 +24,7 @@ class Schedule(StrictModel):
     timezone: str | None = None
     active: bool = True
     parameters: dict[str, Any] = {}
-    """In place of the deployment's."""
+    """Used in place of the deployment's parameters."""
 
     @field_validator("cron")
     @classmethod
@@ -38,7 +38,10 @@ class Schedule(StrictModel):
     @field_validator("timezone")
     @classmethod
     def _is_zone(cls, name: str | None) -> str | None:
-        if name is not None and name not in (known := zoneinfo.available_timezones()):
+        if name is None:
+            return None
+        known = zoneinfo.available_timezones()
+        if name not in known:
             raise ValueError(f'"{name}" is not a time zone.{did_you_mean(name, sorted(known))}')
         return name
 
@@ -84,7 +87,7 @@ class Deployments(StrictModel):
 
 
 def deployments_path(program: Program) -> Path:
-    """A program that has no such file gets the starter's."""
+    """Return the program's deployments file, or the starter's if it has none."""
     return program.root / FILE if (program.root / FILE).exists() else STARTER / FILE
 
 

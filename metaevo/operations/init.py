@@ -11,8 +11,11 @@ STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.
 """In a wheel it is inside the package. In a checkout it is the repository's root."""
 _ALWAYS = ("deployments/*.yaml", "registry/cross-synthesis-template.md")
 _WITH_STARTER = (
-    *("registry/*.yaml", "registry/mega-cube-registry.md"),
-    *("backlog/starter.yaml", "backlog/inbox/*.md", "suites/rag_windtunnel_v1/*.*"),
+    "registry/*.yaml",
+    "registry/mega-cube-registry.md",
+    "backlog/starter.yaml",
+    "backlog/inbox/*.md",
+    "suites/rag_windtunnel_v1/*.*",
 )
 
 
@@ -35,8 +38,8 @@ def init(folder: Path, empty: bool = False) -> InitResult:
             "registry/waves.yaml": _PACKAGE / "waves" / "generic.yaml",
             "backlog/inbox/.gitkeep": "",
         }
-    if taken := [name for name in files if (folder / name).exists()]:
-        raise BadInput("it exists already, so nothing was written. Choose another folder.", folder / taken[0])
+    if existing := [name for name in files if (folder / name).exists()]:
+        raise BadInput("it exists already, so nothing was written. Choose another folder.", folder / existing[0])
     for name, content in files.items():
         write_text(folder / name, read_text(content) if isinstance(content, Path) else content)
     ignore = folder / ".gitignore"

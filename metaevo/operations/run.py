@@ -43,13 +43,14 @@ def run(program: Program, options: RunOptions, steps: Steps | None = None) -> Ru
     steps = steps or Steps()
     require_valid(program)
     log.info("Ingesting backlog/inbox")
-    ingested = steps.ingest(program, IngestOptions(**_allowed(options, 0)))
-    forged = forge_all(program, options.model_copy(update=_allowed(options, ingested.cost_usd)), steps.forge)
+    ingested = steps.ingest(program, IngestOptions(**_model_options(options, 0)))
+    forged = forge_all(program, options.model_copy(update=_model_options(options, ingested.cost_usd)), steps.forge)
     log.info("Judging the waves")
     waves = steps.waves(program, WavesOptions())
     log.info("Trying the factory")
-    left = _allowed(options, ingested.cost_usd + sum(each.cost_usd for each in forged))
-    return RunResult(ingest=ingested, forge=forged, waves=waves, factory=steps.factory(program, FactoryOptions(**left)))
+    spent = ingested.cost_usd + sum(each.cost_usd for each in forged)
+    factory = steps.factory(program, FactoryOptions(**_model_options(options, spent)))
+    return RunResult(ingest=ingested, forge=forged, waves=waves, factory=factory)
 
 
 def forge_all(
@@ -58,12 +59,13 @@ def forge_all(
     forged: list[ForgeResult] = []
     for name in suite_names(program):
         log.info("Forging %s", name)
-        left = _allowed(options, sum(each.cost_usd for each in forged))
-        forged.append(step(program, ForgeOptions(**options.model_dump() | left, suite=name)))
+        spent = sum(each.cost_usd for each in forged)
+        fields = options.model_dump() | _model_options(options, spent)
+        forged.append(step(program, ForgeOptions(**fields, suite=name)))
     return forged
 
 
-def _allowed(options: RunOptions, spent: float) -> dict[str, Any]:
-    """One cap covers the whole run, so each step gets what those before it left."""
+def _model_options(options: RunOptions, spent: float) -> dict[str, Any]:
+    """Return the model options for the next step. One cap covers the whole run, so `spent` is taken off it."""
     left = None if options.max_cost is None else max(0.0, options.max_cost - spent)
     return options.model_dump(include=set(ModelOptions.model_fields)) | {"max_cost": left}

@@ -39,20 +39,22 @@ class Status(Record):
 
 def status(program: Program) -> Status:
     program.require_files()
-    cubes, tasks = load_registry(program).cubes, load_tasks(program)
-    forged = [_of(session) for session in sessions(program).all()]
-    fresh = [SuiteStatus(suite=name) for name in suite_names(program) if name not in {each.suite for each in forged}]
+    cubes = load_registry(program).cubes
+    tasks = load_tasks(program)
+    forged = [_suite_status(session) for session in sessions(program).all()]
+    forged_names = {each.suite for each in forged}
+    not_forged = [SuiteStatus(suite=name) for name in suite_names(program) if name not in forged_names]
     return Status(
         cubes=len(cubes),
         documents=Counter(document.decision for document in documents(program)),
         tasks=Counter(task.state for task in tasks),
-        suites=sorted(forged + fresh, key=lambda each: each.suite),
+        suites=sorted(forged + not_forged, key=lambda each: each.suite),
         waves=last_judgement(program),
         has_waves=(program.root / WAVES_FILE).exists(),
     )
 
 
-def _of(session: Session) -> SuiteStatus:
+def _suite_status(session: Session) -> SuiteStatus:
     gates = session.gates
     return SuiteStatus(
         suite=session.suite,

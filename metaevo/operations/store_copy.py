@@ -48,20 +48,31 @@ def copy_store(program: Program, options: CopyOptions) -> CopyResult:
         raise BadInput(problem, program.root / "metaevo.yaml")
     if options.to == "shared" and not path.exists():
         raise BadInput("there is no local store to copy.", path)
-    ends = [(program.store, program.settings.store.url), (SqliteStore(path), display_path(path))]
-    (source, source_name), (target, target_name) = ends if options.to == "local" else ends[::-1]
-    return CopyResult(source=source_name, target=target_name, kinds=copy(source, target, options.conflicts))
+    shared = program.store
+    local = SqliteStore(path)
+    url = program.settings.store.url
+    if options.to == "local":
+        return CopyResult(source=url, target=display_path(path), kinds=copy(shared, local, options.conflicts))
+    return CopyResult(source=display_path(path), target=url, kinds=copy(local, shared, options.conflicts))
 
 
 def copy(source: Store, target: Store, conflicts: Conflicts) -> list[CopyCount]:
-    if conflicts == "stop" and (differing := list(_differences(source, target))):
+    if conflicts == "stop":
+        _require_no_conflicts(source, target)
+    overwrite = conflicts == "overwrite"
+    counts = [_copy_kind(source, target, kind, overwrite) for kind in source.kinds()]
+    if source.blobs():
+        counts.append(_copy_blobs(source, target, overwrite))
+    return counts
+
+
+def _require_no_conflicts(source: Store, target: Store) -> None:
+    if differing := list(_differences(source, target)):
         examples = "; ".join(f'{kind} "{clip(key, 40)}"' for kind, key in differing[:3])
         raise BadInput(
             f"The two stores differ in {plural(len(differing), 'record')}, such as {examples}. Nothing was copied. "
             "Pass --conflicts keep to leave the target's, or --conflicts overwrite to replace them."
         )
-    tallies = [_copy_kind(source, target, kind, conflicts == "overwrite") for kind in source.kinds()]
-    return tallies + ([_copy_blobs(source, target, conflicts == "overwrite")] if source.blobs() else [])
 
 
 def _pages(store: Store, kind: str) -> Iterator[dict[str, str]]:
@@ -80,33 +91,34 @@ def _differences(source: Store, target: Store) -> Iterator[tuple[str, str]]:
 
 def _copy_kind(source: Store, target: Store, kind: str, overwrite: bool) -> CopyCount:
     log.info("Copying %s", kind)
-    tally = CopyCount(kind=kind)
+    count = CopyCount(kind=kind)
     for page in _pages(source, kind):
-        there = target.get(kind, list(page))
-        differing = {key: value for key, value in page.items() if there.get(key) != value}
-        wanted = {key: value for key, value in differing.items() if overwrite or key not in there}
-        target.put(kind, wanted)
-        _verify(target.get(kind, list(wanted)) == wanted, kind)
-        tally.copied += len(wanted)
-        tally.kept += len(differing) - len(wanted)
-        tally.same += len(page) - len(differing)
-    return tally
+        existing = target.get(kind, list(page))
+        differing = {key: value for key, value in page.items() if existing.get(key) != value}
+        to_write = {key: value for key, value in differing.items() if overwrite or key not in existing}
+        target.put(kind, to_write)
+        _verify(target.get(kind, list(to_write)) == to_write, kind)
+        count.copied += len(to_write)
+        count.kept += len(differing) - len(to_write)
+        count.same += len(page) - len(differing)
+    return count
 
 
 def _copy_blobs(source: Store, target: Store, overwrite: bool) -> CopyCount:
     log.info("Copying files")
-    tally = CopyCount(kind=BLOBS)
+    count = CopyCount(kind=BLOBS)
     for name in source.blobs():
-        data, there = source.get_blob(name) or b"", target.get_blob(name)
-        if there == data:
-            tally.same += 1
-        elif there is None or overwrite:
+        data = source.get_blob(name) or b""
+        existing = target.get_blob(name)
+        if existing == data:
+            count.same += 1
+        elif existing is None or overwrite:
             target.put_blob(name, data)
             _verify(target.get_blob(name) == data, BLOBS)
-            tally.copied += 1
+            count.copied += 1
         else:
-            tally.kept += 1
-    return tally
+            count.kept += 1
+    return count
 
 
 def _verify(equal: bool, kind: str) -> None:

@@ -25,7 +25,7 @@ class SetupResult(Record):
 
 
 def migration_sql(after: int = 0) -> str:
-    """One transaction that takes a database from format `after` to the latest."""
+    """Return one transaction that takes a database from format `after` to the latest."""
     return "\n".join(["begin;\n", *(path.read_text(encoding="utf-8") for path in MIGRATIONS[after:]), "commit;\n"])
 
 
@@ -34,12 +34,13 @@ def setup_store(program: Program, options: SetupOptions) -> SetupResult:
     shared = program.settings.store
     result = SetupResult(url=shared.url if shared else None)
     if shared:
-        link = SupabaseClient(shared)
-        result.format = link.format()
-        if not link.make_bucket():
-            raise BadInput(f'The bucket "{BUCKET}" at {link.url} is public. Make it private, under Storage.')
-        link.upload("probe", probe := b"written by metaevo store setup")
-        if link.download("probe") != probe:
+        client = SupabaseClient(shared)
+        result.format = client.format()
+        if not client.make_bucket():
+            raise BadInput(f'The bucket "{BUCKET}" at {client.url} is public. Make it private, under Storage.')
+        probe = b"written by metaevo store setup"
+        client.upload("probe", probe)
+        if client.download("probe") != probe:
             raise Halt("The copy of a test file does not read back as it was written. Stop other runs, and try again.")
         result.ready = result.format == len(MIGRATIONS)
     if not result.ready:

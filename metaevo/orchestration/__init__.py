@@ -1,1 +1,1 @@
-"""Prefect's plumbing: its server, the flow decorator, deployments, liveness and Dask."""
+"""The integration with Prefect: its server, the flow decorator, deployments, liveness and Dask."""

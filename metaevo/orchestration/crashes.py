@@ -1,4 +1,4 @@
-"""Prefect never learns that a killed run has ended. This tells it."""
+"""Mark killed runs as Crashed. Prefect would otherwise show them as running for ever."""
 
 from contextlib import suppress
 from uuid import UUID
@@ -14,23 +14,25 @@ from metaevo.orchestration.server import PrefectHome
 
 
 def mark_crashed(home: PrefectHome) -> None:
-    """Prefect never learns that a killed run has ended. Tell it, for each run whose process is gone."""
-    if gone := [name for name, held in home.runs.roll().items() if not held]:
-        with get_client(sync_client=True) as client:
-            for name in gone:
-                with suppress(ObjectNotFound):
-                    _crash(client, client.read_flow_run(UUID(name)))
-        home.runs.forget(*gone)
+    """Mark each run whose process is gone as Crashed."""
+    dead = [name for name, is_alive in home.runs.check_all().items() if not is_alive]
+    if not dead:
+        return
+    with get_client(sync_client=True) as client:
+        for name in dead:
+            with suppress(ObjectNotFound):
+                _mark_run(client, client.read_flow_run(UUID(name)))
+    home.runs.forget(*dead)
 
 
-def _crash(client: SyncPrefectClient, run: FlowRun) -> None:
-    """The run, and what was under way in it."""
+def _mark_run(client: SyncPrefectClient, run: FlowRun) -> None:
+    """Mark a run as Crashed, with its unfinished sub-flows and tasks."""
     crashed: State[None] = Crashed(message="Its process was killed. What it finished is kept: run it again to go on.")
-    under_way = {"type": {"any_": ["PENDING", "RUNNING"]}}
-    below = FlowRunFilter.model_validate({"parent_flow_run_id": {"any_": [run.id]}, "state": under_way})
-    for child in client.read_flow_runs(flow_run_filter=below):
-        _crash(client, child)
-    tasks = TaskRunFilter.model_validate({"flow_run_id": {"any_": [run.id]}, "state": under_way})
+    unfinished = {"type": {"any_": ["PENDING", "RUNNING"]}}
+    children = FlowRunFilter.model_validate({"parent_flow_run_id": {"any_": [run.id]}, "state": unfinished})
+    for child in client.read_flow_runs(flow_run_filter=children):
+        _mark_run(client, child)
+    tasks = TaskRunFilter.model_validate({"flow_run_id": {"any_": [run.id]}, "state": unfinished})
     for task in client.read_task_runs(task_run_filter=tasks):
         client.set_task_run_state(task.id, crashed, force=True)
     if run.state and not run.state.is_final():

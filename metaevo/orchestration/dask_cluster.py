@@ -18,7 +18,7 @@ _CONNECT_SECONDS = 10
 
 @contextmanager
 def on_cluster(address: str, jobs: Sequence[Batch]) -> Iterator[Iterator[BatchResult]]:
-    """What the jobs return, in their order. Dask gives the jobs of a worker that dies to another."""
+    """Submit the jobs, and yield their results in order. Dask gives the jobs of a worker that dies to another."""
     try:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
@@ -30,8 +30,8 @@ def on_cluster(address: str, jobs: Sequence[Batch]) -> Iterator[Iterator[BatchRe
         try:
             workers = runner.client.nthreads()
         except (OSError, ValueError) as error:
-            mend = "Check `dask` in metaevo.yaml, or remove it to run here"
-            raise NoEvidence(f"No Dask scheduler answers at {address} ({clip(str(error))}). {mend}.") from None
+            fix = "Check `dask` in metaevo.yaml, or remove it to run here"
+            raise NoEvidence(f"No Dask scheduler answers at {address} ({clip(str(error))}). {fix}.") from None
         if not workers:
             log.warning("The Dask cluster at %s has no workers. Waiting for one", address)
         try:
@@ -39,10 +39,10 @@ def on_cluster(address: str, jobs: Sequence[Batch]) -> Iterator[Iterator[BatchRe
             yield (future.result() for future in futures)
             runner.client.run(_flush, on_error="ignore")
         except (KilledWorker, FutureCancelledError, OSError, ImportError) as error:
-            kept = "What finished is kept, and the same command goes on from there"
-            raise NoEvidence(f"The Dask cluster at {address} failed ({clip(str(error), 200)}). {kept}.") from None
+            fix = "What finished is kept, and the same command goes on from there"
+            raise NoEvidence(f"The Dask cluster at {address} failed ({clip(str(error), 200)}). {fix}.") from None
 
 
 async def _flush() -> None:
-    """On a worker: send its task records, and hang up. The next command may have another Prefect server."""
+    """On a worker: send its task records, and disconnect. The next command may have another Prefect server."""
     await asyncio.to_thread(flush)

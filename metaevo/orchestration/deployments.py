@@ -1,4 +1,4 @@
-"""From deployments/prefect.yaml to what Prefect serves. A mistake is named now, and not at two in the morning."""
+"""Turn deployments/prefect.yaml into Prefect deployments. Mistakes are reported now, before any scheduled run."""
 
 import inspect
 import pkgutil
@@ -24,32 +24,32 @@ from metaevo.program import Program
 def prepare(program: Program) -> list[RunnerDeployment]:
     try:
         prepared = []
-        for number, written in enumerate(load_deployments(program)):
-            with _below("deployments", number):
-                prepared.append(_deployment(program, written))
+        for number, entry in enumerate(load_deployments(program)):
+            with _errors_at("deployments", number):
+                prepared.append(_deployment(program, entry))
     except FieldError as error:
         raise error_at(deployments_path(program), error.place, str(error)) from None
     return prepared
 
 
-def _deployment(program: Program, written: Deployment) -> RunnerDeployment:
-    with _below("entrypoint"):
-        flow = _flow(written.entrypoint)
-    parameters = _parameters(program, flow, written.parameters)
+def _deployment(program: Program, entry: Deployment) -> RunnerDeployment:
+    with _errors_at("entrypoint"):
+        flow = _resolve_flow(entry.entrypoint)
+    parameters = _parameters(program, flow, entry.parameters)
     schedules = []
-    for number, schedule in enumerate(written.schedules):
-        own = _parameters(program, flow, schedule.parameters, "schedules", number) if schedule.parameters else {}
-        with _below("schedules", number):
-            schedules.append(_schedule(schedule, own))
-    with _below("triggers"):
-        triggers = TypeAdapter(list[DeploymentTriggerTypes]).validate_python(written.triggers)
+    for number, schedule in enumerate(entry.schedules):
+        overrides = _parameters(program, flow, schedule.parameters, "schedules", number) if schedule.parameters else {}
+        with _errors_at("schedules", number):
+            schedules.append(_schedule(schedule, overrides))
+    with _errors_at("triggers"):
+        triggers = TypeAdapter(list[DeploymentTriggerTypes]).validate_python(entry.triggers)
     if schedules or triggers:
-        _require_complete(flow, parameters)
+        _require_all_parameters(flow, parameters)
     return RunnerDeployment.from_flow(
         flow,
-        written.name,
-        description=written.description or (flow.description or "").partition("\n\n")[0],
-        tags=written.tags,
+        entry.name,
+        description=entry.description or (flow.description or "").partition("\n\n")[0],
+        tags=entry.tags,
         schedules=schedules,
         triggers=list(triggers),
         parameters=parameters,
@@ -57,7 +57,7 @@ def _deployment(program: Program, written: Deployment) -> RunnerDeployment:
     )
 
 
-def _flow(entrypoint: str) -> Flow[Any, Any]:
+def _resolve_flow(entrypoint: str) -> Flow[Any, Any]:
     try:
         found = pkgutil.resolve_name(entrypoint)
     except (ImportError, AttributeError):
@@ -68,27 +68,30 @@ def _flow(entrypoint: str) -> Flow[Any, Any]:
 
 
 def _parameters(program: Program, flow: Flow[Any, Any], given: dict[str, Any], *place: str | int) -> dict[str, Any]:
+    """Check the given parameters against the flow's signature, and return them with `program` filled in."""
     known = inspect.signature(flow.fn).parameters
     for name, value in given.items():
-        with _below(*place, "parameters", name):
+        with _errors_at(*place, "parameters", name):
             if name not in known:
                 raise ValueError(f'the flow has no parameter "{name}".{did_you_mean(name, known)}')
-            _check(known[name].annotation, value)
-    return given | ({"program": str(program.root)} if "program" in known else {})
+            _validate_parameter(known[name].annotation, value)
+    parameters = dict(given)
+    if "program" in known:
+        parameters["program"] = str(program.root)
+    return parameters
 
 
-def _check(annotation: Any, value: Any) -> None:
+def _validate_parameter(annotation: Any, value: Any) -> None:
     try:
         options = TypeAdapter(annotation).validate_python(value)
     except ValidationError as error:
-        raise FieldError(
-            *explain_error(error, annotation if issubclass(annotation, BaseModel) else BaseModel)
-        ) from None
+        model = annotation if issubclass(annotation, BaseModel) else BaseModel
+        raise FieldError(*explain_error(error, model)) from None
     if getattr(options, "live", False) and options.max_cost is None:
         raise FieldError(("live",), "`live: true` needs a cap. Add max_cost, in dollars for each run.")
 
 
-def _require_complete(flow: Flow[Any, Any], parameters: dict[str, Any]) -> None:
+def _require_all_parameters(flow: Flow[Any, Any], parameters: dict[str, Any]) -> None:
     for name, known in inspect.signature(flow.fn).parameters.items():
         if known.default is known.empty and name not in parameters:
             raise FieldError(("name",), f'it runs by itself, so "{name}" must be under parameters.')
@@ -100,8 +103,8 @@ def _schedule(schedule: Schedule, parameters: dict[str, Any]) -> DeploymentSched
 
 
 @contextmanager
-def _below(*steps: str | int) -> Iterator[None]:
-    """Give an error its place in the file."""
+def _errors_at(*steps: str | int) -> Iterator[None]:
+    """Prefix the place of any error raised inside with `steps`, so that it gets the right line of the file."""
     place: FieldPath = steps
     try:
         yield

@@ -25,30 +25,30 @@ P = ParamSpec("P")
 R = TypeVar("R")
 G = TypeVar("G", bound=Gated)
 _ui: ContextVar[str | None] = ContextVar("ui", default=None)
-_present = ExitStack()
+_liveness_locks = ExitStack()
 """This process's runs count as alive until it ends, since each reports its last state after its body has returned."""
 _FLUSH_SECONDS = 20
 
 
 class FailedWithResult(MetaevoError):
-    """Fails a run that has a result all the same. `call` gives that to the caller."""
+    """Fails a run that still has a result. `call` returns that result to the caller."""
 
     def __init__(self, message: str, result: object = None) -> None:
         super().__init__(message)
         self.result = result
 
 
-class _ToRun(APILogHandler):
+class _RunLogHandler(APILogHandler):
     def emit(self, record: logging.LogRecord) -> None:
         if flow_run.id:
             super().emit(record)
 
 
-_handler = _ToRun()
+_handler = _RunLogHandler()
 
 
 def metaevo_flow(name: str, run_name: str | Callable[[], str]) -> Callable[[Callable[P, R]], Flow[P, R]]:
-    """Prefect's `flow`. Progress reaches the run's log, and an error of ours fails the run with its message alone."""
+    """Like Prefect's `flow`, but our log lines reach the run's log, and a MetaevoError fails it without a traceback."""
 
     def decorate(body: Callable[P, R]) -> Flow[P, R]:
         @functools.wraps(body)
@@ -64,32 +64,32 @@ def metaevo_flow(name: str, run_name: str | Callable[[], str]) -> Callable[[Call
     return decorate
 
 
-def call(started: Callable[..., Any], *arguments: object) -> Any:
-    """A flow's result, whichever state it ended in."""
+def call(flow_function: Callable[..., Any], *arguments: object) -> Any:
+    """Run a flow and return its result, even if it ended in FailedWithResult."""
     try:
-        return started(*arguments)
+        return flow_function(*arguments)
     except FailedWithResult as failed:
         return failed.result
 
 
 def as_step(sub_flow: Callable[..., Any]) -> Callable[[Program, Any], Any]:
-    """A flow in the shape of the operation that it wraps."""
+    """Give a flow the signature of the operation that it wraps."""
     return lambda program, options: call(sub_flow, str(program.root), options)
 
 
 def final_state(result: G) -> G | State[G]:
-    """Blocked shows as a state of its own."""
+    """Return the result, wrapped in a Prefect state named Blocked if it is blocked."""
     return Completed(name="Blocked", message=result.reason, data=result) if result.state == "blocked" else result
 
 
 def on_schedule() -> bool:
-    """Prefect's scheduler tags the runs that it makes, whatever their deployment's parameters say."""
+    """Whether the scheduler started this run. It tags its runs, whatever their deployment's parameters say."""
     return "auto-scheduled" in flow_run.tags
 
 
 @contextmanager
 def ui_address(ui: str | None) -> Iterator[None]:
-    """Have the run that starts within say where it can be watched."""
+    """Make a run that starts inside this block log its URL under `ui`."""
     token = _ui.set(ui)
     try:
         yield
@@ -100,22 +100,24 @@ def ui_address(ui: str | None) -> Iterator[None]:
 @contextmanager
 def _running() -> Iterator[None]:
     if flow_run.parent_flow_run_id is None and "program" in flow_run.parameters:
-        _begin(Program(flow_run.parameters["program"]))
+        _set_up_run(Program(flow_run.parameters["program"]))
     with tags(*flow_run.tags):  # so that sub-flows have them too
         yield
 
 
-def _begin(program: Program) -> None:
+def _set_up_run(program: Program) -> None:
+    """Set up a top-level run: mark it as alive, and send our log lines to Prefect."""
     home = PrefectHome(program.state)
-    _present.enter_context(home.runs.holding(flow_run.id))
+    _liveness_locks.enter_context(home.runs.holding(flow_run.id))
     if ui := _ui.get():
         log.info("Watch it at %s/runs/flow-run/%s", ui, flow_run.id, extra={"send_to_api": False})
-    ours = logging.getLogger("metaevo")
-    ours.setLevel(logging.INFO)
-    ours.addHandler(_handler)
+    logger = logging.getLogger("metaevo")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_handler)
     logging.raiseExceptions = False  # a log line that the server missed is not worth a traceback
-    if deployment.id:  # the process is the run's own, and began in some other folder
-        if Path.cwd() == home.folder:  # as those of `serve` do, whose terminal is not for a cancelled run's traceback
+    if deployment.id:  # the run has a process of its own, which started in another folder
+        # `serve` starts its runs in home.folder. A cancelled run's traceback should not reach its terminal.
+        if Path.cwd() == home.folder:
             with (home.folder / "runs.log").open("a") as output:
                 os.dup2(output.fileno(), 1)
                 os.dup2(output.fileno(), 2)
@@ -128,6 +130,6 @@ def check_server() -> None:
 
 
 def flush() -> None:
-    """Send the logs and the task records that still wait in this process."""
+    """Send the logs and the task records that are still queued in this process."""
     for worker in (APILogWorker, EventsWorker):
         worker.drain_all(timeout=_FLUSH_SECONDS)

@@ -1,4 +1,4 @@
-"""Start a flow from a command. Prefect reads its environment when it is imported, so that comes last."""
+"""Start a flow from a command. Prefect reads its environment when it is imported, so it is imported last."""
 
 import importlib
 import logging
@@ -25,7 +25,9 @@ def launch(name: str, program: Program, options: BaseModel, dashboard_port: int 
 
         if dashboard_port is not None:
             log.info("Dashboard: %s", ui)
-        with ui_address(f"{ui}/v2" if ui and server else ui):  # without /v2, a link opens Prefect's old UI
+        if ui and server:
+            ui += "/v2"  # without it, a link opens Prefect's old UI
+        with ui_address(ui):
             flow = getattr(importlib.import_module(f"metaevo.flows.{name}"), f"{name}_flow")
             return call(flow, str(program.root), options)
 
@@ -34,20 +36,23 @@ def launch(name: str, program: Program, options: BaseModel, dashboard_port: int 
 def connected(program: Program, module: str, port: int | None) -> Iterator[tuple[str | None, Server | None]]:
     """Point Prefect at PREFECT_API_URL, or else at the program's own server, importing `module` while that starts.
 
-    Gives the address of the UI, if there is one, and the server, if it is ours.
+    Yields the address of the UI, if there is one, and the server, if it is ours.
     """
-    home, api = PrefectHome(program.state), os.environ.get("PREFECT_API_URL", "").rstrip("/")
+    home = PrefectHome(program.state)
+    api = os.environ.get("PREFECT_API_URL", "").rstrip("/")
     with ExitStack() as stack:
         stack.enter_context(environment(home))
-        server = None if api else stack.enter_context(local_server(home, port, lambda: importlib.import_module(module)))
+        server = None
+        if not api:
+            server = stack.enter_context(local_server(home, port, lambda: importlib.import_module(module)))
+            api = f"{server.url}/api"
         from httpx import HTTPError, InvalidURL
         from prefect.settings import Settings, temporary_settings
 
         from metaevo.orchestration import crashes, flow_runs
 
-        api = f"{server.url}/api" if server else api
         stack.enter_context(temporary_settings({"api.url": api, "server.ephemeral.enabled": False}))
-        ui = (server.url if server.full else None) if server else Settings().ui_url
+        ui = server.ui_url if server else Settings().ui_url
         try:
             flow_runs.check_server()
             crashes.mark_crashed(home)
@@ -55,5 +60,5 @@ def connected(program: Program, module: str, port: int | None) -> Iterator[tuple
             yield ui and without_password(ui), server
         except (HTTPError, InvalidURL) as error:
             cause = clip(str(error) or type(error).__name__, 120)
-            mend = "Run the command again to go on" if server else "Check PREFECT_API_URL, or unset it"
-            raise NoEvidence(without_password(f"The Prefect server at {api} failed ({cause}). {mend}.")) from None
+            fix = "Run the command again to go on" if server else "Check PREFECT_API_URL, or unset it"
+            raise NoEvidence(without_password(f"The Prefect server at {api} failed ({cause}). {fix}.")) from None

@@ -25,42 +25,45 @@ _POLL_SECONDS = 2
 
 class Serving(Record):
     url: str | None
-    """Of the UI."""
+    """The address of the UI."""
     deployments: list[Deployment]
 
 
 def serve(program: Program, port: int, ready: Callable[[Serving], object]) -> None:
     """Returns after Ctrl-C or SIGTERM, with the schedules paused and the runs that it began cancelled."""
     program.require_files()
-    written, home = load_deployments(program), PrefectHome(program.state)
+    deployments = load_deployments(program)
+    home = PrefectHome(program.state)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
-        _alone(home),
+        _serve_lock(home),
         connected(program, "metaevo.orchestration.deployments", port) as (ui, server),
     ):
         from metaevo.orchestration.deployments import prepare
 
         prepared = prepare(program)
-        _refuse_to_take_over(prepared)
+        _check_name_conflicts(prepared)
         with contextlib.chdir(home.folder):  # a run imports from its working directory, so not from the user's
-            asyncio.run(_run(home, server, prepared, lambda: ready(Serving(url=ui, deployments=written))))
+            asyncio.run(_run(home, server, prepared, lambda: ready(Serving(url=ui, deployments=deployments))))
     if home.running():
         log.info("The Prefect server stays until the commands that are using it have finished")
 
 
 @contextlib.contextmanager
-def _alone(home: PrefectHome) -> Iterator[None]:
+def _serve_lock(home: PrefectHome) -> Iterator[None]:
+    """Hold the lock that allows only one `serve` for each program."""
     try:
         held = FileLock(home.folder / "serve").acquire(timeout=0)
     except Timeout:
-        where = "".join(f" at {each.url}" for each in home.running()[:1])
+        servers = home.running()
+        where = f" at {servers[0].url}" if servers else ""
         raise BadInput(f"This program is being served already{where}. Stop that first.") from None
     with held:
         yield
 
 
-def _refuse_to_take_over(prepared: list["RunnerDeployment"]) -> None:
+def _check_name_conflicts(prepared: list["RunnerDeployment"]) -> None:
     """On a shared server, another program may be using the same names."""
     from prefect import get_client
 
@@ -68,10 +71,12 @@ def _refuse_to_take_over(prepared: list["RunnerDeployment"]) -> None:
         active = {(each.entrypoint, each.name): each for each in client.read_deployments() if not each.paused}
     for ours in prepared:
         theirs = active.get((ours.entrypoint, ours.name))
-        other = theirs and theirs.status == "READY" and theirs.parameters.get("program")
+        if theirs is None or theirs.status != "READY":
+            continue
+        other = theirs.parameters.get("program")
         if other and other != ours.parameters.get("program"):
-            mend = f"Stop that, or give this program's deployments other names in {FILE}"
-            raise BadInput(f'The server runs "{ours.name}" for the program in {other}. {mend}.')
+            fix = f"Stop that, or give this program's deployments other names in {FILE}"
+            raise BadInput(f'The server runs "{ours.name}" for the program in {other}. {fix}.')
 
 
 async def _run(
@@ -85,14 +90,16 @@ async def _run(
     for deployment in prepared:
         deployment_id = await runner.aadd_deployment(deployment)
         await simplify_form(deployment_id)
-    running, loop, stop = asyncio.create_task(runner.start()), asyncio.get_running_loop(), asyncio.Event()
+    running = asyncio.create_task(runner.start())
+    loop = asyncio.get_running_loop()
+    stop = asyncio.Event()
     while not (runner.started or running.done()):
         await asyncio.sleep(0.05)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     ready()
     while not (stop.is_set() or running.done()):
-        await asyncio.to_thread(_tend, home, server)
+        await asyncio.to_thread(_recover_from_crashes, home, server)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(stop.wait(), _POLL_SECONDS)
     if running.done():
@@ -100,15 +107,16 @@ async def _run(
     log.info("Stopping")
     await runner.astop()
     await running
-    await asyncio.to_thread(_tend, home, None)
+    await asyncio.to_thread(_recover_from_crashes, home, None)
 
 
-def _tend(home: PrefectHome, server: Server | None) -> None:
+def _recover_from_crashes(home: PrefectHome, server: Server | None) -> None:
+    """Restart the server if it has died, and mark killed runs as Crashed."""
     from httpx import HTTPError
 
     from metaevo.orchestration.crashes import mark_crashed
 
     if server:
-        server.revive()
+        server.restart_if_dead()
     with contextlib.suppress(HTTPError):  # the runner decides when an outage has lasted too long
         mark_crashed(home)

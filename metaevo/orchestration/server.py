@@ -1,4 +1,4 @@
-"""Find the program's Prefect server, or start it. Commands share one, and it stops when the last has left.
+"""Find the program's Prefect server, or start it. Commands share one, and it stops when the last has ended.
 
 This module sets Prefect's environment, so it must not import Prefect.
 """
@@ -22,7 +22,8 @@ from metaevo.orchestration.liveness import Liveness
 
 log = logging.getLogger(__name__)
 HOST = "127.0.0.1"
-_START_SECONDS, _STOP_SECONDS = 300, 90
+_START_SECONDS = 300
+_STOP_SECONDS = 90
 _DEFAULTS = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -37,13 +38,16 @@ class PrefectHome:
     """Prefect's part of a program's state: its database, and who is using it."""
 
     def __init__(self, state: Path) -> None:
-        self.state, self.folder = state, state / "prefect"
-        self.servers, self.users, self.runs = (Liveness(self.folder / name) for name in ("servers", "users", "runs"))
-        self.turn = FileLock(self.folder / "turn", thread_local=False)
+        self.state = state
+        self.folder = state / "prefect"
+        self.servers = Liveness(self.folder / "servers")
+        self.users = Liveness(self.folder / "users")
+        self.runs = Liveness(self.folder / "runs")
+        self.server_lock = FileLock(self.folder / "turn", thread_local=False)
         """Held while a server is chosen, started or stopped."""
 
     def running(self) -> list["Server"]:
-        """Those with a UI come first."""
+        """Return the running servers. Those with a UI come first."""
         found = [name.split("-") for name in self.servers.alive()]
         return [Server(self, int(port), kind == "full") for kind, port in sorted(found, reverse=True)]
 
@@ -53,19 +57,24 @@ class Server:
 
     def __init__(self, home: PrefectHome, port: int, full: bool) -> None:
         self.home, self.port, self.full = home, port, full
-        self.name, self.url = f"{'full' if full else 'bare'}-{port}", f"http://{HOST}:{port}"
+        self.name = f"full-{port}" if full else f"bare-{port}"
+        self.url = f"http://{HOST}:{port}"
+        self.ui_url = self.url if full else None
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
     def alive(self) -> bool:
-        return self.name in self.home.servers.alive() or self._process is not None and self._process.poll() is None
+        if self.name in self.home.servers.alive():
+            return True
+        return self._process is not None and self._process.poll() is None  # started, and not registered yet
 
     @property
     def in_use(self) -> bool:
         return any(user.startswith(f"{self.name}-") for user in self.home.users.alive())
 
     def start(self) -> None:
-        with (self.home.folder / "server.log").open("a" if self.home.running() or self._process else "w") as output:
+        keep_log = self.home.running() or self._process  # another server writes to it, or this is a restart
+        with (self.home.folder / "server.log").open("a" if keep_log else "w") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "metaevo.orchestration.server_main", str(self.home.state), self.name],
                 cwd=self.home.folder,
@@ -77,26 +86,26 @@ class Server:
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while not self._answers():
+        while not self._is_healthy():
             if not self.alive or time.monotonic() > deadline:
-                see = display_path(self.home.folder / "server.log")
-                raise NoEvidence(f"The Prefect server did not start: see {see}. --no-prefect runs without it.")
+                log_file = display_path(self.home.folder / "server.log")
+                raise NoEvidence(f"The Prefect server did not start: see {log_file}. --no-prefect runs without it.")
             time.sleep(0.1)
 
-    def revive(self) -> None:
-        with self.home.turn:
+    def restart_if_dead(self) -> None:
+        with self.home.server_lock:
             if not self.alive:
                 log.warning("The Prefect server has died. Starting it again")
                 self.start()
                 self.wait_until_ready()
 
     def wait_if_unused(self) -> None:
-        """The last to leave sees it write its last records and stop."""
+        """If no command uses the server any more, wait until it has written its last records and stopped."""
         deadline = time.monotonic() + _STOP_SECONDS
         while self.alive and not self.in_use and time.monotonic() < deadline:
             time.sleep(0.05)
 
-    def _answers(self) -> bool:
+    def _is_healthy(self) -> bool:
         connection = HTTPConnection(HOST, self.port, timeout=5)
         try:
             connection.request("GET", "/api/health")
@@ -123,11 +132,13 @@ def environment(home: PrefectHome) -> Iterator[None]:
 
 @contextmanager
 def local_server(home: PrefectHome, port: int | None, meanwhile: Callable[[], object]) -> Iterator[Server]:
-    """Any server of this program; or, given a port, a full one there. `meanwhile` runs while it starts."""
+    """Use any server of this program or, given a port, a full one there. If one must start, `meanwhile` runs then."""
     with ExitStack() as stack:
-        with home.turn:
-            found = [each for each in home.running() if port is None or each.full and port in (0, each.port)]
-            server = found[0] if found else Server(home, _free(port or 0), port is not None)
+        with home.server_lock:
+            found = home.running()
+            if port is not None:
+                found = [each for each in found if each.full and port in (0, each.port)]
+            server = found[0] if found else Server(home, _free_port(port or 0), full=port is not None)
             stack.callback(server.wait_if_unused)
             stack.enter_context(home.users.holding(f"{server.name}-{uuid.uuid4().hex}"))
             if not found:
@@ -138,7 +149,8 @@ def local_server(home: PrefectHome, port: int | None, meanwhile: Callable[[], ob
         yield server
 
 
-def _free(port: int) -> int:
+def _free_port(port: int) -> int:
+    """Return `port` if it is free or, for 0, any free port."""
     try:
         with socket.create_server((HOST, port)) as listener:
             return int(listener.getsockname()[1])

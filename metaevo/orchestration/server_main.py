@@ -12,13 +12,16 @@ from filelock import Timeout
 from metaevo.orchestration.retry_503 import retrying_503
 from metaevo.orchestration.server import HOST, PrefectHome, Server
 
-_QUIET_SECONDS, _DRAIN_SECONDS = 0.5, 60
+_QUIET_SECONDS = 0.5
+"""An unused server stops once no event has been queued for this long."""
+_DRAIN_SECONDS = 60
+"""It stops after this long even if events are still queued."""
 
 
 def _configure(server: Server) -> None:
     defaults = {
         "PREFECT_SERVER_UI_API_URL": "/api",
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": server.url,  # or any web page could start runs
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": server.url,  # otherwise any web page could start runs
         "PREFECT_SERVER_API_MAX_PARAMETER_SIZE": "0",  # a long list of files to ingest is no error
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(server.full),
@@ -41,21 +44,23 @@ def events_are_queued() -> bool:
 
 
 async def _until_unused(server: Server) -> None:
-    """Returns holding the turn, so that nobody joins a server that is stopping."""
-    used = busy = time.monotonic()
+    """Wait until the server may stop. Returns with the server lock held, so that no command joins it meanwhile."""
+    last_used = last_busy = time.monotonic()
     while True:
         await asyncio.sleep(0.1)
         now = time.monotonic()
-        used = now if await asyncio.to_thread(lambda: server.in_use) else used
-        busy = now if events_are_queued() else max(busy, used)
-        if now - busy > _QUIET_SECONDS or now - used > _DRAIN_SECONDS:
+        if await asyncio.to_thread(lambda: server.in_use):
+            last_used = last_busy = now
+        if events_are_queued():
+            last_busy = now
+        if now - last_busy > _QUIET_SECONDS or now - last_used > _DRAIN_SECONDS:
             try:
-                server.home.turn.acquire(timeout=0)
+                server.home.server_lock.acquire(timeout=0)
             except Timeout:
                 continue
             if not server.in_use:
                 return
-            server.home.turn.release()
+            server.home.server_lock.release()
 
 
 async def _serve(server: Server) -> None:
