@@ -54,12 +54,20 @@ def _dispatch(arguments: Sequence[str]) -> int:
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
-        if isinstance(cause := error.__cause__ or error.__context__, ValidationError):
-            place, message = explain_error(cause)
-            name = str(place[0]) if place else ""
-            raise BadInput(message.replace(name, f"--{name.replace('_', '-')}", 1) if name else message) from None
-        raise BadInput(str(error)) from None
+        raise BadInput(_explain_usage_error(error)) from None
     stdout.set(sys.stdout)
-    ours = command.__module__.startswith("metaevo")
-    with redirect_stdout(sys.stderr if ours else sys.stdout):
+    is_our_command = command.__module__.startswith("metaevo")  # --help and --version are cyclopts's
+    with redirect_stdout(sys.stderr if is_our_command else sys.stdout):
         return int(command(*bound.args, **bound.kwargs) or 0)
+
+
+def _explain_usage_error(error: CycloptsError) -> str:
+    """Return the error's message. An invalid field of an options model is named as its flag."""
+    cause = error.__cause__ or error.__context__
+    if not isinstance(cause, ValidationError):
+        return str(error)
+    place, message = explain_error(cause)
+    field = str(place[0]) if place else ""
+    if not field:
+        return message
+    return message.replace(field, f"--{field.replace('_', '-')}", 1)

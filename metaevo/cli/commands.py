@@ -1,4 +1,4 @@
-"""Every command, with where it is. One is imported only when it is asked for, which keeps the others quick."""
+"""The list of commands. A command's module is imported only when it is used, which keeps start-up fast."""
 
 from cyclopts import App, Group, Parameter
 

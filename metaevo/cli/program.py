@@ -20,9 +20,9 @@ def init(
     common: Common = Common(),
 ) -> None:
     from metaevo.operations import init
-    from metaevo.reports.status import started_view
+    from metaevo.reports.status import init_view
 
-    common.show(init.init(common.program / folder, empty), started_view)
+    common.show(init.init(common.program / folder, empty), init_view)
 
 
 def run(*, options: Annotated[RunOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()) -> int:

@@ -83,7 +83,8 @@ def apply(
     from metaevo.evolution.advisor.apply import apply_champion, apply_proposals
     from metaevo.reports.advisor import applied_view
 
-    program, ids = common.open(), [name for each in proposal or [] for name in each.split(",")]
+    program = common.open()
+    ids = [name for each in proposal or [] for name in each.split(",")]
     applied = apply_proposals(program, suite, ids) if ids else apply_champion(program, suite, session, unproven)
     common.show(applied, applied_view)
 

@@ -1,15 +1,15 @@
 """Print docs/commands.md, from the commands themselves."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cyclopts import App, Argument
 
 from metaevo.cli.commands import COMMANDS, app
 
-_SHARED = 3
-"""A flag that so many commands have is described once."""
+_SHARED_BY = 3
+"""A flag that at least this many commands have is described once."""
 
 
 def _leaves(words: str, command: App) -> Iterator[tuple[str, App]]:
@@ -26,42 +26,56 @@ def _arguments(command: App) -> list[Argument]:
 
 
 def _row(argument: Argument) -> str:
-    default, text = argument.field_info.default, " ".join((argument.parameter.help or "").split())
+    default = argument.field_info.default
+    text = " ".join((argument.parameter.help or "").split())
     if isinstance(default, str | int | float) and not isinstance(default, bool) and default != "":
         text += f" Default: {default}."
     return f"| `{_name(argument)}` | {text.replace('|', '/').strip()} |"
 
 
 def _name(argument: Argument) -> str:
-    return (
-        argument.name if argument.index is None and argument.name.startswith("-") else argument.name.lstrip("-").upper()
-    )
+    """Return `--flag` for a flag, and `NAME` for a positional argument."""
+    if argument.index is None and argument.name.startswith("-"):
+        return argument.name
+    return argument.name.lstrip("-").upper()
+
+
+def _is_flag(argument: Argument) -> bool:
+    return _name(argument).startswith("-")
+
+
+def _commands_of(targets: Iterable[str]) -> list[tuple[str, App]]:
+    """Return the commands and sub-commands of a group in COMMANDS, each with the words that call it."""
+    commands: list[tuple[str, App]] = []
+    for target in targets:
+        name = target.partition(":")[2].rstrip("_")
+        commands += _leaves(name, app[name])
+    return commands
+
+
+def _command_section(words: str, command: App, shared_rows: list[str]) -> Iterator[str]:
+    arguments = _arguments(command)
+    positional = [_name(each) for each in arguments if not _is_flag(each)]
+    shared_flags = [f"`{_name(each)}`" for each in arguments if _is_flag(each) and _row(each) in shared_rows]
+    usage = " ".join([words, *positional])
+    yield f"\n### `{usage}`\n\n{command.help.strip()} Takes {', '.join(shared_flags)}."
+    if own_rows := [_row(each) for each in arguments if _row(each) not in shared_rows]:
+        yield "\n| | |\n|---|---|"
+        yield from own_rows
 
 
 def reference() -> str:
-    groups = {
-        title: [
-            leaf
-            for target in targets
-            for name in [target.partition(":")[2].rstrip("_")]
-            for leaf in _leaves(name, app[name])
-        ]
-        for title, targets in COMMANDS.items()
-    }
-    counts = Counter(_row(each) for leaves in groups.values() for _, command in leaves for each in _arguments(command))
-    shared = [row for row, count in counts.items() if count >= _SHARED]
-    parts = ["## Shared arguments and flags\n", "| | |\n|---|---|", *shared]
-    for title, leaves in groups.items():
+    groups = {title: _commands_of(targets) for title, targets in COMMANDS.items()}
+    counts: Counter[str] = Counter()
+    for commands in groups.values():
+        for _, command in commands:
+            counts.update(_row(each) for each in _arguments(command))
+    shared_rows = [row for row, count in counts.items() if count >= _SHARED_BY]
+    parts = ["## Shared arguments and flags\n", "| | |\n|---|---|", *shared_rows]
+    for title, commands in groups.items():
         parts.append(f"\n## {title}")
-        for words, command in leaves:
-            arguments = _arguments(command)
-            usage = " ".join([words, *(_name(each) for each in arguments if not _name(each).startswith("-"))])
-            common = ", ".join(
-                f"`{_name(each)}`" for each in arguments if _row(each) in shared and _name(each)[0] == "-"
-            )
-            parts.append(f"\n### `{usage}`\n\n{command.help.strip()} Takes {common}.")
-            if own := [_row(each) for each in arguments if _row(each) not in shared]:
-                parts += ["\n| | |\n|---|---|", *own]
+        for words, command in commands:
+            parts += _command_section(words, command, shared_rows)
     return Path(__file__).with_suffix(".md").read_text(encoding="utf-8").replace("THE COMMANDS", "\n".join(parts))
 
 

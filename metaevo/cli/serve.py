@@ -29,11 +29,11 @@ def serve(
 
 
 def _serving_view(serving: "Serving") -> Iterator[Block]:
-    yield Table(["deployment", "runs"], [[each.name, _when(each)] for each in serving.deployments])
+    yield Table(["deployment", "runs"], [[each.name, _schedule_text(each)] for each in serving.deployments])
     yield Text(f"Serving at {serving.url or 'PREFECT_API_URL'} (Ctrl-C stops)", "good")
 
 
-def _when(deployment: "Deployment") -> str:
+def _schedule_text(deployment: "Deployment") -> str:
     times = [each.cron or each.rrule or f"every {each.interval:g} s" for each in deployment.schedules if each.active]
     events = [f"on {name.removeprefix('metaevo.')}" for each in deployment.triggers for name in each.get("expect", [])]
     return ", ".join([*times, *events]) or "by hand"

@@ -44,7 +44,7 @@ def windtunnel(
     from metaevo.evolution.windtunnel import evaluate
     from metaevo.reports.windtunnel import windtunnel_view
 
-    report = _with_suite(common, options.suite).run("windtunnel", evaluate.windtunnel, options)
+    report = _require_suite(common, options.suite).run("windtunnel", evaluate.windtunnel, options)
     common.show(report, windtunnel_view)
     return int(check and not report.passed)
 
@@ -59,7 +59,7 @@ def forge(
     from metaevo.operations import evolve
     from metaevo.reports.forge import forge_view
 
-    result = _with_suite(common, options.suite).run("forge", evolve.forge, options, dashboard_port)
+    result = _require_suite(common, options.suite).run("forge", evolve.forge, options, dashboard_port)
     common.show(result, forge_view)
     return result.exit_code or int(check and not result.packaged)
 
@@ -75,7 +75,7 @@ def compare(options: Annotated[CompareOptions, FLAT], *, common: FlowCommon = Fl
     from metaevo.evolution.windtunnel.compare import compare
     from metaevo.reports.windtunnel import compare_view
 
-    common.show(_with_suite(common, options.suite).run("compare", compare, options), compare_view)
+    common.show(_require_suite(common, options.suite).run("compare", compare, options), compare_view)
 
 
 def replay(
@@ -106,8 +106,8 @@ def rollback(suite: SuiteName, *, session: SessionName = None, common: Common = 
     common.show(rollback(common.open(), suite, session), rollback_view)
 
 
-def _with_suite(common: FlowCommon, name: str) -> FlowCommon:
-    """A mistyped name is refused now, and not after Prefect has started."""
+def _require_suite(common: FlowCommon, name: str) -> FlowCommon:
+    """Check that the suite loads, so that a mistyped name is refused before Prefect starts. Returns `common`."""
     from metaevo.evolution.suites.suite import load_suite
 
     load_suite(common.open(), name)

@@ -21,7 +21,7 @@ synthesis = App(name="synthesis")
 draft = App(name="draft")
 
 
-class _Wrote(Record):
+class _WrittenFile(Record):
     file: str
 
 
@@ -69,7 +69,8 @@ def consume(options: Annotated[decisions.ConsumeOptions, FLAT], *, common: Commo
 @synthesis.command
 def template(*, common: Common = Common()) -> None:
     """Write a plain registry/cross-synthesis-template.md."""
-    common.show(_Wrote(file=display_path(write_template(common.open()))), lambda wrote: [Text(f"Wrote {wrote.file}")])
+    path = write_template(common.open())
+    common.show(_WrittenFile(file=display_path(path)), lambda result: [Text(f"Wrote {result.file}")])
 
 
 def factory(*, options: Annotated[FactoryOptions | None, FLAT] = None, common: FlowCommon = FlowCommon()) -> None:

@@ -21,7 +21,7 @@ def authored_view(result: Authored) -> Iterator[Block]:
             f"There is no auxiliary model, so this is the nearest template: {result.template.replace('_', ' ')}."
         )
         yield Text("Its cases and passages are samples, not about your goal. Replace them with your own.")
-    yield from (Text(f"Mended: {reason}", "quiet") for reason in result.repairs)
+    yield from (Text(f"Fixed: {reason}", "quiet") for reason in result.repairs)
     yield from violations(result.violations)
     yield Text("Next:")
     yield command("try", result.suite, "--input", "a real input")
@@ -32,7 +32,9 @@ def try_view(run: RealRun) -> Iterator[Block]:
         yield Text(f"Failed at {run.unit.node} ({run.unit.cause}): {run.unit.detail}", "bad")
     else:
         yield Code(as_text(run.output))
-    used = f"{run.unit.seconds:.2f} s" + (f", {plural(run.unit.tokens, 'token')}" if run.unit.tokens else "")
+    used = f"{run.unit.seconds:.2f} s"
+    if run.unit.tokens:
+        used += f", {plural(run.unit.tokens, 'token')}"
     yield Text(f"Run {run.id} of {run.champion}: {run.status}, {used}.", "quiet")
 
 

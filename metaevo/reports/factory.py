@@ -10,7 +10,7 @@ from metaevo.reports.waves import blocked_view, waivers
 from metaevo.research.synthesis.approval import ApproveResult, DraftsResult, DraftStatus
 from metaevo.waves.scheduled import ExportResult
 
-SHOWN = 5
+_MAX_PROBLEMS = 5
 
 
 def factory_view(result: FactoryResult) -> Iterator[Block]:
@@ -23,11 +23,7 @@ def factory_view(result: FactoryResult) -> Iterator[Block]:
         how = "an extractive dossier" if draft.method == "extractive" else "model-written"
         yield Text(f"Cube {draft.cube}, {draft.name}: {how}, in {draft.folder}")
         yield from _verdict(draft)
-    thin = [each for each in result.skipped if each.cause == "research"]
-    for each in (each for each in result.skipped if len(thin) <= 3 or each.cause != "research"):
-        yield Text(f"Skipped cube {each.cube}: {each.reason}.", "bad" if each.cause == "model" else "quiet")
-    if len(thin) > 3:
-        yield Text(f"Skipped for too little research: cubes {', '.join(str(each.cube) for each in thin)}.", "quiet")
+    yield from _skipped(result)
     if not result.drafts and not result.skipped:
         yield Text("No cube is queued.")
     if result.overrides_adopted:
@@ -69,11 +65,23 @@ def export_view(result: ExportResult) -> Iterator[Block]:
     yield from waivers(result.waived)
 
 
+def _skipped(result: FactoryResult) -> Iterator[Block]:
+    """Yield a line for each skipped cube. If many lack research, those share one line."""
+    lacking_research = [str(each.cube) for each in result.skipped if each.cause == "research"]
+    share_a_line = len(lacking_research) > 3
+    for each in result.skipped:
+        if share_a_line and each.cause == "research":
+            continue
+        yield Text(f"Skipped cube {each.cube}: {each.reason}.", "bad" if each.cause == "model" else "quiet")
+    if share_a_line:
+        yield Text(f"Skipped for too little research: cubes {', '.join(lacking_research)}.", "quiet")
+
+
 def _verdict(draft: DraftStatus) -> Iterator[Block]:
     for check in draft.checks:
-        yield from (Text(f"Fails {check.id}: {problem}", "bad") for problem in check.problems[:SHOWN])
-        if len(check.problems) > SHOWN:
-            yield Text(f"And {len(check.problems) - SHOWN} more of that kind.", "bad")
+        yield from (Text(f"Fails {check.id}: {problem}", "bad") for problem in check.problems[:_MAX_PROBLEMS])
+        if len(check.problems) > _MAX_PROBLEMS:
+            yield Text(f"And {len(check.problems) - _MAX_PROBLEMS} more of that kind.", "bad")
     if draft.voided:
         yield Text(f"Its text has changed since {draft.voided.by} approved it, so that approval is void.", "bad")
     if draft.approval:

@@ -12,23 +12,25 @@ from metaevo.evolution.windtunnel.gate_result import failed_hard
 from metaevo.formats.blocks import Block, Code, Heading, Table, Text
 from metaevo.reports.windtunnel import command, gates_view, violations, work_done
 
-_SMALL_SUITE = 0.2
+_COARSE_GAIN = 0.2
+"""A suite that cannot detect a gain of this size gets a hint to add cases."""
 
 
 def round_view(played: Round) -> Iterator[Block]:
     for trial in played.trials:
         yield Text(trial.summary, "good" if trial.decision == "promoted" else "plain")
-    if played.aborted or not played.trials and played.rejection_reason:
+    if played.aborted or (not played.trials and played.rejection_reason):
         yield Text(f"Round {played.number}: {played.rejection_reason}", "bad")
 
 
 def forge_summary(result: ForgeResult) -> Iterator[Block]:
-    """The decisions and the change: the part that `run` shows."""
+    """Show the decisions and the diff. This is the part that `run` shows too."""
     yield Heading(f"Forge {result.suite}")
     for played in result.rounds:
         yield from round_view(played)
     promotions = sum(trial.decision == "promoted" for played in result.rounds for trial in played.trials)
-    if (gain := result.held_out) and promotions > 1:
+    if result.held_out and promotions > 1:
+        gain = result.held_out
         yield Text(f"Held-out gain in all: {gain.before:.2f} → {gain.after:.2f}, {gain}.", "good")
     if result.stop_reason in ("exhausted", "consecutive_rejections", "wall_clock"):
         yield Text(f"Stopped: {result.stop_detail}")
@@ -47,19 +49,24 @@ def forge_view(result: ForgeResult) -> Iterator[Block]:
         yield Heading("The unproven winner")
         yield Code(result.unproven.diff, "diff")
     yield from gates_view(result.gates)
-    if result.detectable_gain > _SMALL_SUITE and not result.held_out:
+    if result.detectable_gain > _COARSE_GAIN and not result.held_out:
         gain = f"{result.detectable_gain:.2f}"
         yield Text(f"This suite detects only gains of about {gain} or more. More cases would help, and so may --grid.")
     work = work_done(result.units_run, result.units_cached, result.cost_usd)
     yield Text(f"Epoch {result.epoch}. {work} Files: .metaevo/sessions/{result.session}/", "quiet")
     if result.diff or result.unproven:
         yield Text("To write it to workflow.yaml:")
-        yield command("apply", result.suite, *_session(result), *(["--unproven"] if result.unproven else []))
+        flags = _session_flag(result)
+        if result.unproven:
+            flags.append("--unproven")
+        yield command("apply", result.suite, *flags)
 
 
 def audit_view(result: Audit) -> Iterator[Block]:
     yield Heading(f"Audit {result.suite}")
-    yield from violations(result.violations) if result.violations else [Text("No rule is broken.", "good")]
+    yield from violations(result.violations)
+    if not result.violations:
+        yield Text("No rule is broken.", "good")
     for title, lines in (("Proposers may change", result.may_change), ("They may not", result.may_not_change)):
         yield Heading(title)
         yield from (Text(f"  {line}") for line in lines or ["nothing"])
@@ -83,8 +90,8 @@ def rollback_view(result: Rollback) -> Iterator[Block]:
     yield Code(result.diff, "diff")
     if result.applied:
         yield Text("workflow.yaml still holds the workflow that was rolled back. To restore it:")
-        yield command("apply", result.suite, *_session(result))
+        yield command("apply", result.suite, *_session_flag(result))
 
 
-def _session(result: ForgeResult | Rollback) -> list[str]:
+def _session_flag(result: ForgeResult | Rollback) -> list[str]:
     return ["--session", result.session] if result.session != result.suite else []

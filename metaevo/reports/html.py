@@ -1,4 +1,4 @@
-"""`report`: the program as one HTML page that needs nothing else. Nothing is run or judged."""
+"""`report`: the program as one self-contained HTML page. Nothing is run or judged."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from metaevo.formats.blocks import Block, Text
 from metaevo.formats.text import write_text
 from metaevo.program import Program
 from metaevo.reports import plots
-from metaevo.reports.html_sections import SuiteSection, shelves, suite_sections
+from metaevo.reports.html_sections import SuiteSection, documents_by_cube, suite_sections
 from metaevo.reports.terminal import printable
 from metaevo.reports.waves import waivers, waves_view
 from metaevo.reports.windtunnel import unexercised
@@ -68,7 +68,7 @@ def _page(program: Program, suites: list[SuiteSection], revealed: list[str]) -> 
         waves=last_judgement(program),
         has_registry=(program.root / "registry").is_dir(),
         suites=suites,
-        shelves=shelves(current_registry(program), research),
+        by_cube=documents_by_cube(current_registry(program), research),
         titles={document.id: document.title for document in research},
         revealed=revealed,
         reveals=Counter(each.suite for each in reveals(program).all()),

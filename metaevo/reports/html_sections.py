@@ -35,31 +35,32 @@ class SuiteSection:
     """The workflow that the evidence is about."""
     examples: dict[str, list[FailureExample]] = field(default_factory=dict)
     problem: str = ""
-    """Why its files could not be read. No case is shown then, since none can be told from the holdout."""
+    """Why its files could not be read. No case is shown then, since it is not known which are held out."""
 
 
 @dataclass
 class DocumentsByCube:
     cubes: list[tuple[Cube, list[Document]]]
     unfiled: list[Document]
-    """They wait for a person, fit no cube, or are under one that the registry no longer has."""
+    """Documents that wait for review, fit no cube, or are under one that the registry no longer has."""
 
 
-def shelves(registry: Registry, documents: Sequence[Document]) -> DocumentsByCube:
-    """Each cube's documents, the newest first."""
+def documents_by_cube(registry: Registry, documents: Sequence[Document]) -> DocumentsByCube:
+    """Group the documents by cube, the newest first."""
     filed = defaultdict(list)
-    for document in (each for each in reversed(documents) if each.decision != "duplicate"):
+    for document in reversed(documents):
+        if document.decision == "duplicate":
+            continue
         cube = registry.get(document.cube) if document.decision == "filed" else None
         filed[cube.id if cube else None].append(document)
     return DocumentsByCube([(cube, filed[cube.id]) for cube in registry.cubes], filed[None])
 
 
 def suite_sections(program: Program, reveal: bool) -> list[SuiteSection]:
-    """Those under suites/, and those that were run from elsewhere."""
+    """Return a section for each suite under suites/, and for each that was run from elsewhere."""
     evidence = {each.report.suite: each for each in latest_runs(program).all()}
-    forged = sorted(
-        (each for each in sessions(program).all() if each.lineage), key=lambda each: each.name != each.suite
-    )
+    forged = [each for each in sessions(program).all() if each.lineage]
+    forged.sort(key=lambda each: each.name != each.suite)  # a suite's default session comes first
     return [
         _section(program, name, evidence.get(name), [each for each in forged if each.suite == name], reveal)
         for name in sorted({*suite_names(program), *evidence, *(each.suite for each in forged)})
@@ -69,20 +70,24 @@ def suite_sections(program: Program, reveal: bool) -> list[SuiteSection]:
 def _section(
     program: Program, name: str, evidence: RunRecord | None, forged: Sequence[Session], reveal: bool
 ) -> SuiteSection:
-    section, names, suite = SuiteSection(name, evidence), {}, None
+    section = SuiteSection(name, evidence)
+    names = {}  # what to call a workflow, by its id
+    suite = None
     try:
-        found = load_suite(
-            program, name if name in suite_names(program) or not evidence else evidence.spec.options.suite
-        )
-        names[found.workflow.id], section.description = "workflow.yaml", found.file.description
+        if evidence and name not in suite_names(program):
+            found = load_suite(program, evidence.spec.options.suite)
+        else:
+            found = load_suite(program, name)
+        names[found.workflow.id] = "workflow.yaml"
+        section.description = found.file.description
         section.examples = examples(found, evidence, reveal) if evidence else {}
         suite = found
     except BadInput as error:
         section.problem = str(error)
     for session in reversed(forged):
-        of = f" of session {session.name}" * (session.name != name)
         if session.active_lineage[-1].verdict:
-            names[session.champion.workflow.id] = f"the champion {session.champion.id}{of}"
+            of_session = f" of session {session.name}" if session.name != name else ""
+            names[session.champion.workflow.id] = f"the champion {session.champion.id}{of_session}"
     if evidence:
         section.measured = names.get(evidence.spec.workflow_id, f"the workflow {evidence.spec.workflow_id[:8]}")
     section.forged = [
@@ -93,17 +98,23 @@ def _section(
 
 
 def _change(session: Session, suite: Suite | None) -> list[Block]:
-    """From workflow.yaml to the champion; once that is applied or edited, from where the lineage last started."""
-    current = suite is not None and not session.edited(suite.workflow)
-    if suite and current and (pending := diff(suite.workflow, session.champion.following(suite.workflow).workflow)):
-        named = ["--session", session.name] if session.name != session.suite else []
-        return [_hunks(pending), Text("To write it to workflow.yaml:", "quiet"), command("apply", suite.name, *named)]
+    """Show the diff from workflow.yaml to the champion or, once that is applied or edited, from the lineage's start."""
+    if suite is None:
+        return [_lineage_diff(session)]
+    if session.edited(suite.workflow):
+        note = Text("workflow.yaml has been edited since. The next forge starts from it.", "bad")
+        return [_lineage_diff(session), note]
+    if pending := diff(suite.workflow, session.champion.following(suite.workflow).workflow):
+        flags = ["--session", session.name] if session.name != session.suite else []
+        return [_hunks(pending), Text("To write it to workflow.yaml:", "quiet"), command("apply", suite.name, *flags)]
+    return [_lineage_diff(session), Text("workflow.yaml is the champion.", "quiet")]
+
+
+def _lineage_diff(session: Session) -> Block:
     change = diff(session.start.workflow, session.champion.workflow)
-    blocks: list[Block] = [_hunks(change)] if change else [Text("Nothing has been promoted.")]
-    if suite and not current:
-        return [*blocks, Text("workflow.yaml has been edited since. The next forge starts from it.", "bad")]
-    return [*blocks, Text("workflow.yaml is the champion.", "quiet")] if suite else blocks
+    return _hunks(change) if change else Text("Nothing has been promoted.")
 
 
 def _hunks(change: str) -> Code:
+    """Return a diff without its two header lines."""
     return Code(change.split("\n", 2)[2], "diff")

@@ -1,7 +1,6 @@
 """Views of the backlog, the priorities and the registry."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
 from metaevo.core.wording import clip, plural
 from metaevo.formats.blocks import Block, Heading, Table, Text
@@ -12,7 +11,7 @@ from metaevo.research.planning.priorities import Priorities
 from metaevo.research.planning.registry import Registry, cube_table
 from metaevo.research.planning.task import Task
 
-_NOTHING = {
+_EMPTY_MESSAGES = {
     "next": "No task can be started now.",
     "quick": "No open task is estimated at under a day.",
     "overlaps": "No two open tasks touch the same target.",
@@ -21,51 +20,71 @@ _NOTHING = {
 
 def agenda_view(agenda: Agenda) -> Iterator[Block]:
     if not agenda.tasks:
-        yield Text(_NOTHING.get(agenda.view, "There are no open tasks. To add some: metaevo backlog import FILE"))
+        yield Text(
+            _EMPTY_MESSAGES.get(agenda.view, "There are no open tasks. To add some: metaevo backlog import FILE")
+        )
     tasks = {task.id: task for task in agenda.tasks}
-    contested = {key for ids in agenda.overlaps.values() for key in ids}
-    groups = agenda.groups[: agenda.limit]
-    each = agenda.limit if len(tasks) <= agenda.limit else agenda.limit // max(len(groups), 1)
-    if agenda.view == "overlaps":  # part of an overlap says nothing, so fewer are shown whole
-        before = accumulate((len(group.tasks) for group in groups), initial=0)
-        whole = [group for group, count in zip(groups, before, strict=False) if count < agenda.limit]
-        groups, each = agenda.groups if len(tasks) <= agenda.limit else whole, max(agenda.limit, 2)
+    overlapping = {key for ids in agenda.overlaps.values() for key in ids}
+    group_count, tasks_per_group = _how_many_to_show(agenda, len(tasks))
     printed = set()
-    for group in groups:
+    for group in agenda.groups[:group_count]:
         hours = f", {_duration(group.hours)}" if group.hours else ""
         yield Heading(f"{group.name}: {plural(len(group.tasks), 'task')}{hours}")
-        rows = [_row(tasks[key], agenda, key in contested) for key in group.tasks[:each]]
+        shown = group.tasks[:tasks_per_group]
+        rows = [_row(tasks[key], agenda, key in overlapping) for key in shown]
         yield Table(["task", "what", "cube", "wave", "tier", "effort", "state", "notes"], rows)
-        printed.update(group.tasks[:each])
+        printed.update(shown)
     if len(printed) < len(tasks):
         yield Text(f"And {len(tasks) - len(printed):,} more: raise --limit, or use --cube or --json.", "quiet")
-    yield from (
-        Text(f"{key} is evidenced by {what}", "good") for key, what in agenda.evidence.items() if key in printed
-    )
+    for key, evidence in agenda.evidence.items():
+        if key in printed:
+            yield Text(f"{key} is evidenced by {evidence}", "good")
     if agenda.view == "next" and agenda.open_wave is not None:
         yield Text(f"The program is at wave {agenda.open_wave}. To see where that stands: metaevo waves", "quiet")
     if agenda.waived:
         yield Text(f"WAIVED on the way: {', '.join(agenda.waived)}.", "bad")
     if agenda.held:
         yield Text(f"Left out: {', '.join(f'{count:,} {cause}' for cause, count in agenda.held.items())}.", "quiet")
-    if contested & printed and agenda.view != "overlaps":
+    if overlapping & printed and agenda.view != "overlaps":
         yield Text("Tasks marked reconcile touch the same target as another: metaevo backlog overlaps", "quiet")
 
 
+def _how_many_to_show(agenda: Agenda, task_count: int) -> tuple[int, int]:
+    """Return how many groups fit within the agenda's limit, and how many tasks of each."""
+    groups = agenda.groups[: agenda.limit]
+    all_fit = task_count <= agenda.limit
+    if agenda.view != "overlaps":
+        tasks_per_group = agenda.limit if all_fit else agenda.limit // max(len(groups), 1)
+        return len(groups), tasks_per_group
+    # Part of an overlap says nothing, so fewer groups are shown, and whole.
+    tasks_per_group = max(agenda.limit, 2)
+    if all_fit:
+        return len(agenda.groups), tasks_per_group
+    tasks_before = 0
+    for index, group in enumerate(groups):
+        if tasks_before >= agenda.limit:
+            return index, tasks_per_group
+        tasks_before += len(group.tasks)
+    return len(groups), tasks_per_group
+
+
 def _duration(hours: float) -> str:
-    return f"{hours * 60:.0f} min" if hours < 1 else f"{hours:,.1f}".removesuffix(".0") + " h"
+    if hours < 1:
+        return f"{hours * 60:.0f} min"
+    return f"{hours:,.1f}".removesuffix(".0") + " h"
 
 
-def _row(task: Task, agenda: Agenda, contested: bool) -> list[object]:
+def _row(task: Task, agenda: Agenda, overlapping: bool) -> list[object]:
     notes = {
         "override": task.id in agenda.first,
         f"{task.support} sources": task.support > 1,
-        "reconcile": contested,
+        "reconcile": overlapping,
         "evidenced": task.id in agenda.evidence,
     }
     effort = None if task.effort_hours is None else _duration(task.effort_hours)
     cells = [task.id, clip(task.title, 110), task.cube, task.wave, task.tier, effort, task.state]
-    return [*("" if cell is None else cell for cell in cells), ", ".join(note for note, on in notes.items() if on)]
+    cells.append(", ".join(note for note, applies in notes.items() if applies))
+    return ["" if cell is None else cell for cell in cells]
 
 
 def import_view(result: TaskChanges) -> Iterator[Block]:

@@ -12,13 +12,19 @@ from metaevo.formats.blocks import Image
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PAPER, INK, QUIET, RULE = "#ffffff", "#1f2328", "#656d76", "#e1e4e8"
-GOOD, BAD, UNSURE, ACCENT = "#1a7f37", "#cf222e", "#9a6700", "#0969da"
-_IN_THE_DARK = {
-    PAPER: "#161b22",
-    INK: "#e6edf3",
+BACKGROUND = "#ffffff"
+FOREGROUND = "#1f2328"
+QUIET = "#656d76"
+GRID = "#e1e4e8"
+GOOD = "#1a7f37"
+BAD = "#cf222e"
+UNSURE = "#9a6700"
+ACCENT = "#0969da"
+_DARK_MODE_COLOURS = {
+    BACKGROUND: "#161b22",
+    FOREGROUND: "#e6edf3",
     QUIET: "#9198a1",
-    RULE: "#30363d",
+    GRID: "#30363d",
     GOOD: "#3fb950",
     BAD: "#f85149",
     UNSURE: "#d29922",
@@ -26,7 +32,7 @@ _IN_THE_DARK = {
 }
 _DARK_RULES = "".join(
     f'[style*="{paint}: {light}"]{{{paint}:{dark}!important}}'
-    for light, dark in _IN_THE_DARK.items()
+    for light, dark in _DARK_MODE_COLOURS.items()
     for paint in ("fill", "stroke")
 )
 _STYLE: dict[str, Any] = {
@@ -35,18 +41,18 @@ _STYLE: dict[str, Any] = {
     "svg.hashsalt": "metaevo",
     "font.size": 8.5,
     "font.sans-serif": ["Segoe UI", "Helvetica Neue", "Liberation Sans", "Arial", "DejaVu Sans"],
-    "text.color": INK,
-    "figure.facecolor": PAPER,
+    "text.color": FOREGROUND,
+    "figure.facecolor": BACKGROUND,
     "figure.titlesize": 10,
     "figure.titleweight": "bold",
-    "axes.facecolor": PAPER,
-    "axes.edgecolor": RULE,
+    "axes.facecolor": BACKGROUND,
+    "axes.edgecolor": GRID,
     "axes.labelcolor": QUIET,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "grid.color": RULE,
+    "grid.color": GRID,
     "legend.frameon": False,
     "legend.handletextpad": 0.3,
     "legend.columnspacing": 1.0,
@@ -56,22 +62,22 @@ _STYLE: dict[str, Any] = {
     "ytick.major.size": 0,
 }
 _WIDTH, _HEIGHT = 4.2, 2.9
-_drawing = threading.Lock()
+_matplotlib_lock = threading.Lock()
 """matplotlib's settings belong to the whole process."""
 
 
 def label(text: str, width: int = 28) -> str:
-    """One short line, without the characters that XML refuses."""
+    """Return `text` as one short line, without the characters that XML refuses."""
     return "".join(each if each.isprintable() else "\ufffd" for each in clip(text, width))
 
 
-def plot(title: str, says: str, draw: Callable[["Axes"], None], rows: int = 0) -> Image:
-    """`says` gives the plot's content in words. It grows taller to fit `rows` lines of text."""
+def plot(title: str, alt_text: str, draw: Callable[["Axes"], None], rows: int = 0) -> Image:
+    """Draw a plot. `alt_text` gives its content in words. The plot grows taller to fit `rows` lines of text."""
     import matplotlib.style
     from matplotlib.figure import Figure
 
     out = io.StringIO()
-    with _drawing, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _matplotlib_lock, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(_WIDTH, max(_HEIGHT, 0.9 + 0.165 * rows)), layout="constrained")
         figure.suptitle(title, x=0.01, ha="left")
@@ -79,4 +85,4 @@ def plot(title: str, says: str, draw: Callable[["Axes"], None], rows: int = 0) -
         figure.savefig(out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = "<svg" + out.getvalue().partition("<svg")[2]
     dark = f"<defs><style>@media (prefers-color-scheme: dark){{{_DARK_RULES}}}</style>"
-    return Image(f"{title}. {says}.", svg.replace("<defs>", dark, 1))
+    return Image(f"{title}. {alt_text}.", svg.replace("<defs>", dark, 1))

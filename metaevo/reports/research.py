@@ -15,8 +15,8 @@ from metaevo.research.intake.new_cubes import ProposedCube
 from metaevo.research.intake.search import SearchResult
 from metaevo.research.planning.overrides import Override
 
-ROWS = 40
-_WORDS: dict[Decision, str] = {
+_MAX_ROWS = 40
+_DECISION_LABELS: dict[Decision, str] = {
     "filed": "filed",
     "review": "for review",
     "no_fit": "fit no cube",
@@ -26,8 +26,9 @@ _WORDS: dict[Decision, str] = {
 
 def ingest_summary(result: IngestResult) -> str:
     counts = Counter(document.decision for document in result.documents)
-    parts = [f"{counts[decision]:,} {words}" for decision, words in _WORDS.items() if counts[decision]]
-    parts += [f"{len(result.skipped):,} skipped"] * bool(result.skipped)
+    parts = [f"{counts[decision]:,} {words}" for decision, words in _DECISION_LABELS.items() if counts[decision]]
+    if result.skipped:
+        parts.append(f"{len(result.skipped):,} skipped")
     if not parts:
         return "There was nothing to ingest. Put research in backlog/inbox/, or name a file, a folder or a URL."
     return f"{plural(len(result.documents), 'document')} ({result.new:,} new): {', '.join(parts)}."
@@ -37,15 +38,14 @@ def ingest_view(result: IngestResult) -> Iterator[Block]:
     yield Heading("Research (a dry run: nothing was stored)" if result.dry_run else "Research")
     yield Text(ingest_summary(result))
     yield from _documents(sorted(result.documents, key=lambda each: not each.new))
-    yield from (Text(f"Skipped {each.source}: {each.cause}", "bad") for each in result.skipped[:ROWS])
-    yield from _more(len(result.skipped))
+    yield from (Text(f"Skipped {each.source}: {each.cause}", "bad") for each in result.skipped[:_MAX_ROWS])
+    yield from _note_hidden_rows(len(result.skipped))
     if result.refiled:
         yield Text(f"{plural(len(result.refiled), 'document')} that waited can now be filed, and so they are.", "good")
     if any(each.decision == "review" for each in result.documents) and not result.dry_run:
         yield Text("To see and file the doubtful ones: metaevo confirm", "quiet")
-    if result.documents and not any(
-        each.cubes or each.cube is not None or each.duplicate_of for each in result.documents
-    ):
+    any_matched = any(each.cubes or each.cube is not None or each.duplicate_of for each in result.documents)
+    if result.documents and not any_matched:
         yield Text(
             "The registry has no cubes yet. To propose some from the archive: metaevo registry collapse", "quiet"
         )
@@ -58,7 +58,7 @@ def ingest_view(result: IngestResult) -> Iterator[Block]:
         yield Text("They take effect when wave 4 opens, or with: metaevo priority adopt", "quiet")
     if result.outlook.cubes:
         yield Heading("Proposed cubes, for documents that fit none and agree with each other")
-        yield _proposed(result.outlook.cubes[:ROWS])
+        yield _proposed(result.outlook.cubes[:_MAX_ROWS])
         yield Text('To add one: metaevo registry add "NAME" --scope "..."', "quiet")
 
 
@@ -78,46 +78,52 @@ def _findings(result: IngestResult) -> Iterator[Block]:
         )
     if result.tasks:
         yield Heading(f"Proposed tasks ({len(result.tasks)} of {result.proposed_tasks:,})")
-        rows = [[t.id, "" if t.cube is None else t.cube, t.support, clip(t.title, 90)] for t in result.tasks]
+        rows = [
+            [task.id, "" if task.cube is None else task.cube, task.support, clip(task.title, 90)]
+            for task in result.tasks
+        ]
         yield Table(["task", "cube", "sources", "what"], rows)
         yield Text("To take one up: metaevo backlog set todo TASK", "quiet")
 
 
 def _overrides(overrides: Sequence[Override]) -> Iterator[Block]:
-    return (Text(f"priority_override.json puts {o.subject} first until {o.expires}.", "good") for o in overrides)
+    for override in overrides:
+        yield Text(f"priority_override.json puts {override.subject} first until {override.expires}.", "good")
 
 
-def _more(count: int) -> Iterator[Block]:
-    if count > ROWS:
-        yield Text(f"And {count - ROWS:,} more: --json has them all.", "quiet")
+def _note_hidden_rows(count: int) -> Iterator[Block]:
+    if count > _MAX_ROWS:
+        yield Text(f"And {count - _MAX_ROWS:,} more: --json has them all.", "quiet")
 
 
-def _match(match: Match) -> str:
+def _match_name(match: Match) -> str:
     return f"{match.id} {match.name}" if isinstance(match.id, int) else match.name
 
 
-def _where(document: Document) -> str:
+def _cube_text(document: Document) -> str:
     if document.duplicate_of:
         return f"copy of {document.duplicate_of}"
     if document.decision == "no_fit":
         return ""
     if document.cube is None:
-        return f"{_match(document.cubes[0])}? ({document.cubes[0].score:.0%})" if document.cubes else ""
+        return f"{_match_name(document.cubes[0])}? ({document.cubes[0].score:.0%})" if document.cubes else ""
     match = next((each for each in document.cubes if str(each.id) == str(document.cube)), None)
     if match and document.decided_by == "router":
-        return f"{_match(match)} ({match.score:.0%})"
-    return f"{_match(match) if match else document.cube} (by a {document.decided_by})"
+        return f"{_match_name(match)} ({match.score:.0%})"
+    return f"{_match_name(match) if match else document.cube} (by a {document.decided_by})"
 
 
 def _documents(documents: Sequence[Document]) -> Iterator[Block]:
     if documents:
-        rows = [[each.id, clip(each.title, 52), each.decision, _where(each)] for each in documents[:ROWS]]
+        rows = [[each.id, clip(each.title, 52), each.decision, _cube_text(each)] for each in documents[:_MAX_ROWS]]
         yield Table(["id", "title", "decision", "cube"], rows)
-        yield from _more(len(documents))
+        yield from _note_hidden_rows(len(documents))
 
 
 def _candidates(document: Document) -> Table:
-    rows = [[_match(each), f"{each.score:.0%}", each.passage_id, clip(each.passage, 130)] for each in document.cubes]
+    rows = [
+        [_match_name(each), f"{each.score:.0%}", each.passage_id, clip(each.passage, 130)] for each in document.cubes
+    ]
     return Table(["cube", "chance", "passage", ""], rows)
 
 
@@ -125,10 +131,10 @@ def confirm_view(result: ConfirmResult) -> Iterator[Block]:
     yield from _documents(result.documents)
     yield from _overrides(result.overrides)
     if not result.documents:
-        for each in result.waiting[:ROWS]:
+        for each in result.waiting[:_MAX_ROWS]:
             yield Heading(f"{each.id}  {each.title}")
             yield _candidates(each)
-        yield from _more(len(result.waiting))
+        yield from _note_hidden_rows(len(result.waiting))
     if not result.waiting:
         yield Text("Nothing waits for review.", "quiet")
     else:
@@ -154,7 +160,7 @@ def document_view(result: DocumentDetail) -> Iterator[Block]:
     document = result.document
     yield Heading(f"{document.id}  {document.title}")
     yield Text(f"{document.source}, {plural(document.words, 'word')}, added {document.added:%Y-%m-%d}")
-    yield Text(f"{document.decision}: {_where(document)}".removesuffix(": "))
+    yield Text(f"{document.decision}: {_cube_text(document)}".removesuffix(": "))
     if result.saved:
         yield Text(f"Saved the original as {result.saved}.", "good")
         return

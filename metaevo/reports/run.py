@@ -13,9 +13,9 @@ from metaevo.reports.research import ingest_summary
 from metaevo.reports.waves import waves_board
 from metaevo.research.intake.ingest import IngestResult
 
-_PLACES = 8
+_MAX_CUBES = 8
 _UNFILED = {"review": "waits for review", "no_fit": "fits no cube"}
-_ALWAYS = [
+_STANDARD_NEXT_STEPS = [
     ["metaevo report", "write all this as one HTML page"],
     ["metaevo serve", "see this run in the Prefect UI, and start the schedules"],
 ]
@@ -24,7 +24,7 @@ _ALWAYS = [
 def run_view(result: RunResult, plots: Callable[[ForgeResult], Iterable[Block]] = lambda _: ()) -> Iterator[Block]:
     yield Heading("Research")
     yield Text(ingest_summary(result.ingest))
-    yield from _places(result.ingest)
+    yield from _documents_by_cube(result.ingest)
     for forged in result.forge:
         yield from forge_summary(forged)
         yield from plots(forged)
@@ -36,10 +36,10 @@ def run_view(result: RunResult, plots: Callable[[ForgeResult], Iterable[Block]] 
     if any(document.decision == "review" for document in result.ingest.documents):
         steps.append(["metaevo confirm", "file the research that waits for you"])
     yield Heading("Next")
-    yield Table(["command", "to"], [*steps, *_ALWAYS])
+    yield Table(["command", "to"], [*steps, *_STANDARD_NEXT_STEPS])
 
 
-def _places(result: IngestResult) -> Iterator[Block]:
+def _documents_by_cube(result: IngestResult) -> Iterator[Block]:
     filed = defaultdict(list)
     for document in result.documents:
         if document.decision == "filed":
@@ -47,10 +47,9 @@ def _places(result: IngestResult) -> Iterator[Block]:
             filed[f"{document.cube} {name}"].append(document.title)
         elif document.decision != "duplicate":
             filed[_UNFILED[document.decision]].append(document.title)
-    rows = [
-        [cube, clip("; ".join(titles), 76)]
-        for cube, titles in sorted(filed.items(), key=lambda each: (each[0] in _UNFILED.values(), -len(each[1])))
-    ]
+    # The cubes with the most documents come first, and the unfiled documents last.
+    cubes = sorted(filed, key=lambda cube: (cube in _UNFILED.values(), -len(filed[cube])))
+    rows = [[cube, clip("; ".join(filed[cube]), 76)] for cube in cubes]
     if rows:
-        yield Table(["cube", "documents"], rows[:_PLACES])
+        yield Table(["cube", "documents"], rows[:_MAX_CUBES])
     yield from (Text(f"Skipped {each.source}: {each.cause}", "bad") for each in result.skipped[:3])

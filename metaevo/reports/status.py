@@ -1,4 +1,4 @@
-"""Views of the program as a whole, other than `run`'s. They load quickly."""
+"""Views of the program as a whole, other than `run`'s. This module must stay quick to import."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping
 from metaevo.core.wording import plural
 from metaevo.formats.blocks import Block, Code, Heading, Table, Text
 from metaevo.operations.init import InitResult
-from metaevo.operations.status import Status
+from metaevo.operations.status import Status, SuiteStatus
 from metaevo.reports.waves import waves_board
 
 
-def started_view(result: InitResult) -> Iterator[Block]:
+def init_view(result: InitResult) -> Iterator[Block]:
     yield Text(f"Wrote {plural(len(result.files), 'file')} to {result.folder}. Next:")
-    steps = (
-        ["metaevo suite import YOUR_CASES.csv", "metaevo ingest YOUR_RESEARCH/"] if result.empty else ["metaevo run"]
-    )
-    yield Code("\n".join(f"  {step}" for step in [f"cd {shlex.quote(result.folder)}", *steps]), "sh")
+    steps = [f"cd {shlex.quote(result.folder)}"]
+    if result.empty:
+        steps += ["metaevo suite import YOUR_CASES.csv", "metaevo ingest YOUR_RESEARCH/"]
+    else:
+        steps.append("metaevo run")
+    yield Code("\n".join(f"  {step}" for step in steps), "sh")
 
 
 def status_view(result: Status) -> Iterator[Block]:
@@ -24,19 +26,22 @@ def status_view(result: Status) -> Iterator[Block]:
         f"{plural(result.cubes, 'cube')}; {_counts(result.documents, 'document')}; {_counts(result.tasks, 'task')}."
     )
     yield Heading("Suites, as last forged")
-    gates = {None: "", True: "pass", False: "FAIL"}
-    rows = [
-        [each.suite + (f" ({each.session})" if each.session not in (None, each.suite) else ""), each.champion or ""]
-        + [gates[each.gates_passed], each.latest]
-        for each in result.suites
-    ]
+    rows = [_suite_row(each) for each in result.suites]
     yield Table(["suite", "champion", "gates", "latest"], rows) if rows else Text("None yet: metaevo suite import FILE")
     if result.waves:
         yield from waves_board(result.waves)
-        yield Text(f"As judged on {result.waves.judged:%Y-%m-%d at %H:%M} UTC. `metaevo waves` judges afresh.", "quiet")
+        yield Text(f"As judged on {result.waves.judged:%Y-%m-%d at %H:%M} UTC. `metaevo waves` judges again.", "quiet")
     elif result.has_waves:
         yield Heading("Waves")
         yield Text("Not judged yet: metaevo waves")
+
+
+def _suite_row(status: SuiteStatus) -> list[str]:
+    name = status.suite
+    if status.session not in (None, status.suite):
+        name += f" ({status.session})"
+    gates = {None: "", True: "pass", False: "FAIL"}[status.gates_passed]
+    return [name, status.champion or "", gates, status.latest]
 
 
 def _counts(counts: Mapping[str, int], noun: str) -> str:

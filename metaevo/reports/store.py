@@ -30,7 +30,7 @@ def setup_view(result: SetupResult) -> Iterator[Block]:
 
 def copy_view(result: CopyResult) -> Iterator[Block]:
     if result.kinds:
-        rows = [(tally.kind, f"{tally.copied:,}", f"{tally.same:,}", f"{tally.kept:,}") for tally in result.kinds]
+        rows = [(count.kind, f"{count.copied:,}", f"{count.same:,}", f"{count.kept:,}") for count in result.kinds]
         yield Table(("kind", "copied", "already there", "kept the target's"), rows)
-    copied = plural(sum(tally.copied for tally in result.kinds), "record")
+    copied = plural(sum(count.copied for count in result.kinds), "record")
     yield Text(f"Copied {copied} from {result.source} to {result.target}, and read each one back.", "good")

@@ -1,4 +1,4 @@
-"""Blocks on a terminal, without the images. Nothing in their text is read as markup or as a control code."""
+"""Print blocks on a terminal, without the images. Nothing in their text is read as markup or as a control code."""
 
 import re
 import sys
@@ -26,7 +26,8 @@ def render(blocks: Iterable[Block], file: TextIO | None = None) -> None:
     for index, block in enumerate(each for each in blocks if not isinstance(each, Image)):
         match block:
             case Heading(text):
-                console.print("\n" * bool(index) + printable(text), style="bold")
+                gap = "\n" if index > 0 else ""
+                console.print(gap + printable(text), style="bold")
             case Text(text, tone):
                 console.print(printable(text), style=_TONES[tone], soft_wrap=True)
             case Code(text, language):

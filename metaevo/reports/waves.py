@@ -1,4 +1,4 @@
-"""Views of the waves, of people's word on them, and of the cross-synthesis that feeds them."""
+"""Views of the waves, of their sign-offs and waivers, and of the cross-synthesis that feeds them."""
 
 from __future__ import annotations
 
@@ -16,19 +16,21 @@ if TYPE_CHECKING:  # `status` uses this module, and must start quickly
 
 
 def waves_board(result: WavesResult) -> Iterator[Block]:
-    """A line a wave, with any waivers: the short view, for `run` and `status`."""
+    """Show one line for each wave, and any waivers. This is the short view, for `run` and `status`."""
     yield Heading("Waves")
     if not result.waves:
         yield Text("There are none: registry/waves.yaml is missing or empty.", "bad")
         return
-    yield Table(["wave", "state", "criteria"], [[_title(wave), wave.state, _tally(wave)] for wave in result.waves])
+    yield Table(
+        ["wave", "state", "criteria"], [[_title(wave), wave.state, _progress_text(wave)] for wave in result.waves]
+    )
     yield from waivers(criterion for wave in result.waves for criterion in wave.criteria)
 
 
 def waves_view(result: WavesResult) -> Iterator[Block]:
-    """Every criterion with its evidence, and the next steps of the first wave that has any."""
+    """Show every criterion with its evidence, and the next steps of the first wave that has any."""
     for wave in result.waves:
-        by_waiver = ", with a waiver" * any(each.waiver for each in wave.criteria)
+        by_waiver = ", with a waiver" if any(each.waiver for each in wave.criteria) else ""
         yield Heading(f"Wave {_title(wave)}: {wave.state}{by_waiver}")
         if wave.targets and wave.state == "open":
             yield Text(f"Targets: {', '.join(wave.targets)}", "quiet")
@@ -46,7 +48,7 @@ def waves_view(result: WavesResult) -> Iterator[Block]:
 
 
 def blocked_view(result: Gated, what: str) -> Iterator[Block]:
-    """The earliest wave's unmet criteria in full, and the later ones by name."""
+    """Show the earliest wave's unmet criteria in full, and the later ones by name."""
     first = result.unmet[0].wave
     yield Heading(f"{what}: Blocked at wave {first}")
     yield from next_steps([each for each in result.unmet if each.wave == first])
@@ -78,7 +80,8 @@ def waivers(criteria: Iterable[CriterionVerdict]) -> Iterator[Block]:
 
 
 def attestation_view(record: Attestation) -> Iterator[Block]:
-    name, noun = f"{record.wave}/{record.criterion}", "waiver" if record.kind == "waiver" else "sign-off"
+    name = f"{record.wave}/{record.criterion}"
+    noun = "waiver" if record.kind == "waiver" else "sign-off"
     if record.revoked:
         yield Text(f"{record.by} revoked the {noun} of {name}.")
     else:
@@ -122,14 +125,16 @@ def _title(wave: WaveVerdict) -> str:
 
 
 def _name(criterion: CriterionVerdict) -> str:
-    return criterion.id + " (entry)" * (criterion.gate == "entry")
+    return f"{criterion.id} (entry)" if criterion.gate == "entry" else criterion.id
 
 
 def _mark(criterion: CriterionVerdict) -> str:
-    return "WAIVED" if criterion.waiver else "met" if criterion.passed else "unmet"
+    if criterion.waiver:
+        return "WAIVED"
+    return "met" if criterion.passed else "unmet"
 
 
-def _tally(wave: WaveVerdict) -> str:
+def _progress_text(wave: WaveVerdict) -> str:
     if not wave.criteria:
         return "activates the factory"
     waived = sum(each.waiver is not None for each in wave.criteria)

@@ -14,7 +14,7 @@ from metaevo.evolution.workflow.audit import Violation
 from metaevo.formats.blocks import Block, Code, Heading, Table, Text
 from metaevo.models.prices import dollars
 
-_ROWS = 12
+_MAX_ROWS = 12
 _COLUMNS = {
     "flaky": ("flakiness", "{:.0%}"),
     "failed": ("failure_rate", "{:.0%}"),
@@ -61,18 +61,18 @@ def imported_view(result: Imported) -> Iterator[Block]:
 
 def violations(found: Sequence[Violation]) -> Iterator[Block]:
     for each in found:
-        yield Text(
-            f"{each.severity} {each.rule_id}: {each.message}{'.' * (each.message[-1:] != '?')}",
-            "bad" if each.severity == "HARD" else "plain",
-        )
+        sentence = each.message if each.message.endswith("?") else f"{each.message}."
+        yield Text(f"{each.severity} {each.rule_id}: {sentence}", "bad" if each.severity == "HARD" else "plain")
         yield Text(f"  {each.fix}", "quiet")
 
 
 def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
     overall = report.overall
     yield Heading(f"Windtunnel {report.suite}")
-    broke = f"; {plural(report.failures, 'unit')} ended in a failure, such as a crash" if report.failures else ""
-    yield Text(f"Score {_score(overall)} on {plural(report.cases, 'case')}{broke}.")
+    failures_note = (
+        f"; {plural(report.failures, 'unit')} ended in a failure, such as a crash" if report.failures else ""
+    )
+    yield Text(f"Score {_score(overall)} on {plural(report.cases, 'case')}{failures_note}.")
     if len(overall.scores) > 1:
         yield Text(", ".join(f"{name} {score or 0:.2f}" for name, score in overall.scores.items()))
     yield _summaries("point", report.points)
@@ -80,8 +80,10 @@ def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
         yield Text(f"Worst point: {report.worst_point}.")
     yield from unexercised(report)
     if report.tags:
-        yield Heading("Tags" if len(report.tags) <= _ROWS else f"The weakest {_ROWS} of {len(report.tags)} tags")
-        yield _summaries("tag", sorted(report.tags, key=lambda tag: tag.score)[:_ROWS])
+        yield Heading(
+            "Tags" if len(report.tags) <= _MAX_ROWS else f"The weakest {_MAX_ROWS} of {len(report.tags)} tags"
+        )
+        yield _summaries("tag", sorted(report.tags, key=lambda tag: tag.score)[:_MAX_ROWS])
     if report.clusters:
         yield Heading("What did not pass, by cause")
         rows = [
@@ -98,9 +100,9 @@ def windtunnel_view(report: WindTunnelReport) -> Iterator[Block]:
 def unexercised(report: WindTunnelReport) -> Iterator[Block]:
     if report.not_exercised:
         scores = [point.score for point in report.points if point.exercised]
-        apart = f"; without them the score is {fmean(scores):.2f}" if 0 < len(scores) < len(report.points) else ""
+        score_note = f"; without them the score is {fmean(scores):.2f}" if 0 < len(scores) < len(report.points) else ""
         faults = ", ".join(report.not_exercised)
-        yield Text(f"Not exercised, so not survived: {faults}. Those points ran as if clean{apart}.", "bad")
+        yield Text(f"Not exercised, so not survived: {faults}. Those points ran as if clean{score_note}.", "bad")
 
 
 def gates_view(gates: Sequence[Gate]) -> Iterator[Block]:
@@ -110,9 +112,12 @@ def gates_view(gates: Sequence[Gate]) -> Iterator[Block]:
 
 
 def compare_view(result: Comparison) -> Iterator[Block]:
-    found, tone = result.difference, {"better": "good", "cheaper": "good", "worse": "bad"}.get(result.verdict)
+    found = result.difference
     text = f"{_VERDICTS[result.verdict]}: {found.sentence(plural(found.cases, 'case'))}."
-    yield Text(text, "good" if tone == "good" else "bad" if tone else "plain")
+    if result.verdict in ("better", "cheaper"):
+        yield Text(text, "good")
+    else:
+        yield Text(text, "bad" if result.verdict == "worse" else "plain")
     if result.verdict == "undecided":
         yield Text(f"They can detect a difference of about {result.detectable_gain:.2f}.")
     yield Code(result.diff or "The two workflows are the same.", "diff")
@@ -124,9 +129,9 @@ def replay_view(result: Replay) -> Iterator[Block]:
     still = result.still_failing
     yield Text(f"Replayed {plural(result.replayed, 'unit')}: {result.fixed} now pass, {len(still)} still fail.")
     if still:
-        rows = [[each.case, str(each.point), each.unit.cause, *_example([each])] for each in still[: 2 * _ROWS]]
+        rows = [[each.case, str(each.point), each.unit.cause, *_example([each])] for each in still[: 2 * _MAX_ROWS]]
         yield Table(["case", "point", "cause", "input", "expected", "gave"], rows)
-    if len(still) > 2 * _ROWS:
+    if len(still) > 2 * _MAX_ROWS:
         yield Text("--json lists them all, with their traces.", "quiet")
     if result.gone:
         yield Text(f"No longer in the suite: {clip(', '.join(result.gone), 200)}")
@@ -136,20 +141,28 @@ def _score(summary: Summary) -> str:
     return f"{summary.score:.2f} [{summary.interval[0]:.2f}, {summary.interval[1]:.2f}]"
 
 
-def _summaries(what: str, rows: Sequence[Summary]) -> Table:
-    """Columns with nothing in them are left out; the JSON has them all."""
-    always = ("injected", "flaky")
-    shown = {
-        title: how
-        for title, how in _COLUMNS.items()
-        if any(getattr(row, how[0]) is not None if title in always else getattr(row, how[0]) for row in rows)
-    }
-    cells = [
-        [clip(row.label, 60), _score(row) if row.exercised else "not exercised"]
-        + ["–" if (value := getattr(row, name)) is None else form.format(value) for name, form in shown.values()]
-        for row in rows
-    ]
-    return Table([what, "score [95%]", *shown], cells)
+def _summaries(what: str, summaries: Sequence[Summary]) -> Table:
+    """Return a table with a row for each summary. Columns with nothing in them are left out; the JSON has them all."""
+    titles = [title for title in _COLUMNS if _has_values(title, summaries)]
+    rows = []
+    for summary in summaries:
+        score = _score(summary) if summary.exercised else "not exercised"
+        rows.append([clip(summary.label, 60), score, *(_cell(title, summary) for title in titles)])
+    return Table([what, "score [95%]", *titles], rows)
+
+
+def _has_values(title: str, summaries: Sequence[Summary]) -> bool:
+    field, _ = _COLUMNS[title]
+    values = [getattr(summary, field) for summary in summaries]
+    if title in ("injected", "flaky"):  # if these were measured at all, a zero is worth showing
+        return any(value is not None for value in values)
+    return any(values)
+
+
+def _cell(title: str, summary: Summary) -> str:
+    field, template = _COLUMNS[title]
+    value = getattr(summary, field)
+    return "–" if value is None else template.format(value)
 
 
 def _example(examples: Sequence[FailingUnit]) -> list[str]:
