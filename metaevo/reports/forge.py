@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from metaevo.core.wording import plural
 from metaevo.evolution.forge.audit_and_generate import Audit, Candidates
 from metaevo.evolution.forge.champion import Rollback
-from metaevo.evolution.forge.health import Health
+from metaevo.evolution.forge.health import Health, HealthCheck
 from metaevo.evolution.forge.result import ForgeResult
 from metaevo.evolution.forge.session import Round
 from metaevo.evolution.windtunnel.gate_result import failed_hard
@@ -14,6 +14,8 @@ from metaevo.reports.windtunnel import command, gates_view, violations, work_don
 
 _COARSE_GAIN = 0.2
 """A suite that cannot detect a gain of this size gets a hint to add cases."""
+_NAMED_AFTER_PROBLEM = ("saturated", "flat")
+"""Health checks whose id is the problem that they look for. When one passes, it reads "not saturated"."""
 
 
 def round_view(played: Round) -> Iterator[Block]:
@@ -82,7 +84,14 @@ def candidates_view(result: Candidates) -> Iterator[Block]:
 
 def health_view(result: Health) -> Iterator[Block]:
     yield Heading(f"Health of {result.suite}, with {result.champion} as champion")
-    yield Table(["", "", ""], [["ok" if check.ok else "WARN", check.id, check.finding] for check in result.checks])
+    yield Table(["", "", ""], [_health_row(check) for check in result.checks])
+
+
+def _health_row(check: HealthCheck) -> list[str]:
+    if not check.ok:
+        return ["WARN", check.id, check.finding]
+    name = f"not {check.id}" if check.id in _NAMED_AFTER_PROBLEM else check.id
+    return ["ok", name, check.finding]
 
 
 def rollback_view(result: Rollback) -> Iterator[Block]:
