@@ -5,7 +5,9 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from metaevo.core.digests import digest
 from metaevo.models.downloads import download
+from metaevo.store import Store
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,4 +39,17 @@ def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
     if texts:
         by_length = sorted(range(len(texts)), key=lambda index: len(texts[index]))  # less padding in a batch
         vectors[by_length] = list(_encoder().embed([texts[index] for index in by_length], batch_size=32))
+    return vectors
+
+
+def embed_corpus(store: Store, texts: Sequence[str]) -> "NDArray[np.float32]":
+    """The same, kept in the store as one file for the next run on these texts."""
+    import numpy as np
+
+    name = f"vectors-{digest(MODEL, texts)}"
+    if stored := store.get_blob(name):
+        return np.frombuffer(stored, dtype=np.float32).reshape(-1, DIMENSIONS)
+    vectors = embed(texts)
+    if texts:
+        store.put_blob(name, vectors.tobytes())
     return vectors

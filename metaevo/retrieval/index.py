@@ -1,35 +1,53 @@
-"""Search over passages: by keywords, by meaning, or both."""
+"""The one search over passages: by keywords (BM25), by meaning (embeddings), or both."""
 
 import functools
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from metaevo.core.digests import digest
-from metaevo.retrieval.embeddings import DIMENSIONS, MODEL, embed
+from metaevo.retrieval.embeddings import embed
 from metaevo.retrieval.passages import Passage
 from metaevo.retrieval.words import keywords
-from metaevo.store import Store
 
-_RANK_FUSION = 60
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_RANK_OFFSET = 60
+"""The usual constant of reciprocal rank fusion."""
+BEST_HYBRID_SCORE = 2 / _RANK_OFFSET
+"""That of a passage that comes first both by keywords and by meaning."""
+_MIN_DEPTH = 20
+"""How many results of each method a hybrid search fuses, at least."""
 
 
 class Index:
-    def __init__(self, passages: Sequence[Passage], store: Store | None = None) -> None:
-        """With a store, the passages' embeddings are kept for later runs."""
+    def __init__(
+        self,
+        passages: Sequence[Passage],
+        embed_passages: Callable[[Sequence[str]], "NDArray[np.float32]"] = embed,
+        min_cosine: float = 0.0,
+    ) -> None:
+        """`embed_passages` may read a cache. A search by meaning finds only passages above `min_cosine`."""
         self.passages = passages
-        self._store = store
+        self._embed_passages = embed_passages
+        self._min_cosine = min_cosine
         self._lock = threading.Lock()
         self._ranked = functools.lru_cache(50_000)(self._rank)
 
     def prepare(self, method: str) -> None:
         """Build what the method needs, so that no case is charged for the time."""
         with self._lock:
-            for part in {"bm25": ["_bm25"], "dense": ["_vectors"], "hybrid": ["_bm25", "_vectors"]}[method]:
-                getattr(self, part)
+            if method != "dense":
+                _ = self._bm25
+            if method != "bm25":
+                _ = self._vectors
 
     def search(self, query: str, method: str, top_k: int) -> list[Passage]:
-        found = self._ranked(query, method, max(top_k, 20))[:top_k] if self.passages else []
+        """The best first, each with its `score`."""
+        if not self.passages:
+            return []
+        found = self._ranked(query, method, max(top_k, _MIN_DEPTH))[:top_k]
         return [{**self.passages[index], "score": score} for index, score in found]
 
     def _rank(self, query: str, method: str, depth: int) -> list[tuple[int, float]]:
@@ -39,13 +57,14 @@ class Index:
             scores = np.zeros(len(self.passages))
             for part in ("bm25", "dense"):
                 for rank, (index, _) in enumerate(self._ranked(query, part, depth)):
-                    scores[index] += 1 / (_RANK_FUSION + rank)
+                    scores[index] += 1 / (_RANK_OFFSET + rank)
         elif method == "dense":
             scores = self._vectors @ embed([query])[0]
         else:
             scores = self._bm25.get_scores(keywords(query) or ["\0"])
+        floor = self._min_cosine if method == "dense" else 0
         best = np.argsort(-scores, kind="stable")[:depth]
-        return [(int(index), round(float(scores[index]), 5)) for index in best if scores[index] > 0]
+        return [(int(index), round(float(scores[index]), 5)) for index in best if scores[index] > floor]
 
     def _texts(self) -> list[str]:
         return [f"{passage.get('title') or ''} {passage['text']}".strip() for passage in self.passages]
@@ -60,13 +79,4 @@ class Index:
 
     @functools.cached_property
     def _vectors(self) -> Any:
-        import numpy as np
-
-        texts = self._texts()
-        name = f"vectors-{digest(MODEL, texts)}"
-        if self._store and (kept := self._store.get_blob(name)):
-            return np.frombuffer(kept, dtype=np.float32).reshape(-1, DIMENSIONS)
-        vectors = embed(texts)
-        if self._store and texts:
-            self._store.put_blob(name, vectors.tobytes())
-        return vectors
+        return self._embed_passages(self._texts())

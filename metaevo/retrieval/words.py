@@ -1,8 +1,11 @@
-"""A text as the words that search and scoring compare: the one stop list and the one stemmer."""
+"""A text as the words that search, routing and scoring compare: the one stop list and the one stemmer.
+
+Cached units depend on both. After a change here, raise `VERSION` in evolution/windtunnel/experiment.py.
+"""
 
 import re
 
-_COMMON = frozenset(
+STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         "a an and are as at be by can did do does for from has have how i if in is it its me my of on or that the "
@@ -11,10 +14,14 @@ _COMMON = frozenset(
 )
 
 
+def stem(word: str) -> str:
+    """One form for a word and its plural."""
+    return word.removesuffix("s") if len(word) > 3 else word
+
+
 def keywords(text: str) -> list[str]:
-    """The words that carry a text's meaning, with plurals folded."""
-    words = re.findall(r"\w+", text.casefold())
-    return [word.removesuffix("s") if len(word) > 3 else word for word in words if word not in _COMMON]
+    """The stems of the words that carry a text's meaning."""
+    return [stem(word) for word in re.findall(r"\w+", text.casefold()) if word not in STOP_WORDS]
 
 
 def support(claim: str, source: str) -> float:

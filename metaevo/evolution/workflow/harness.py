@@ -1,13 +1,14 @@
 """What all the runs of one command share: models, the corpus, data sets, worker processes and the gateway."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from metaevo.evolution.calls.harness_models import HarnessModels
 from metaevo.evolution.gateway.server import Gateway
 from metaevo.formats.tables import read_table
+from metaevo.retrieval.embeddings import embed_corpus
 from metaevo.retrieval.index import Index
 from metaevo.retrieval.passages import Passage
 from metaevo.usercode.opened_files import OpenedFiles
@@ -30,7 +31,7 @@ class Harness:
 
     @cached_property
     def index(self) -> Index:
-        return Index(self._corpus, self.models.program.store)
+        return Index(self._corpus, partial(embed_corpus, self.models.program.store))
 
     def dataset(self, name: str) -> list[dict[str, Any]]:
         if name not in self._datasets:

@@ -36,7 +36,7 @@ def new_cubes(filing: Filing) -> list[ProposedCube]:
 
 def describe_groups(groups: Sequence[Sequence[tuple[str, str, str]]]) -> list[ProposedCube]:
     """Propose a cube for each group of (id, title, text), named after the keywords that set the group apart."""
-    from metaevo.research.intake.routing.terms import keywords
+    from metaevo.research.intake.routing.cube_names import distinctive_words
 
     return [
         ProposedCube(
@@ -45,5 +45,7 @@ def describe_groups(groups: Sequence[Sequence[tuple[str, str, str]]]) -> list[Pr
             members=[member for member, _, _ in group],
             titles=[title for _, title, _ in group],
         )
-        for group, words in zip(groups, keywords([[text for _, _, text in group] for group in groups]), strict=True)
+        for group, words in zip(
+            groups, distinctive_words([[text for _, _, text in group] for group in groups]), strict=True
+        )
     ]

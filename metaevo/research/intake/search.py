@@ -7,6 +7,7 @@ from metaevo.core.errors import BadInput
 from metaevo.program import Program
 from metaevo.research.intake.archive import documents, passages_of, texts_of
 from metaevo.research.planning.registry import CubeId, load_registry
+from metaevo.retrieval.index import BEST_HYBRID_SCORE, Index
 from metaevo.retrieval.passages import ArchivePassage
 
 RELATED = 0.25
@@ -15,6 +16,7 @@ RELATED = 0.25
 
 class Hit(ArchivePassage):
     score: float
+    """From its ranks: 1 if it comes first both by words and by meaning, and 0.5 if it is first by one alone."""
     cube: CubeId | None = None
 
 
@@ -37,20 +39,19 @@ def search(program: Program, query: str, *, cube: CubeId | None = None, limit: i
     }
     texts = texts_of(program, list(chosen))
     passages = [passage for key, document in chosen.items() for passage in passages_of(document, texts[key])]
-    scores = _scores(program, query, passages) if passages else []
-    best = sorted(zip(scores, passages, strict=True), key=lambda pair: -pair[0])[:limit]
-    hits = [Hit(**dict(each), score=round(score, 4), cube=chosen[each.document].cube) for score, each in best if score]
+    hits = [
+        Hit(**dict(passage), score=score, cube=chosen[passage.document].cube)
+        for passage, score in _best_passages(program, query, passages, limit)
+    ]
     return SearchResult(query=query, passages=hits)
 
 
-def _scores(program: Program, query: str, passages: Sequence[ArchivePassage]) -> list[float]:
-    """The mean of the cosines by meaning and by words, or 0 for a passage that has neither."""
-    from metaevo.research.intake.routing.terms import term_vectors
+def _best_passages(
+    program: Program, query: str, passages: Sequence[ArchivePassage], limit: int
+) -> list[tuple[ArchivePassage, float]]:
     from metaevo.research.intake.vectors import Vectors
 
-    texts = [passage.text for passage in passages]
-    dense = Vectors(program, keep=False).of([query, *texts])
-    sparse = term_vectors([query, *texts])
-    meaning, words = dense[1:] @ dense[0], (sparse[1:] @ sparse[[0]].T).toarray().ravel()
-    scores: list[float] = ((meaning.clip(0) + words) / 2 * ((words > 0) | (meaning >= RELATED))).tolist()
-    return scores
+    rows = [{"id": number, "text": passage.text} for number, passage in enumerate(passages)]
+    index = Index(rows, Vectors(program, keep=False).of, min_cosine=RELATED)
+    found = index.search(query, "hybrid", limit)
+    return [(passages[row["id"]], round(row["score"] / BEST_HYBRID_SCORE, 3)) for row in found]

@@ -15,7 +15,7 @@ from scipy import optimize, special
 
 from metaevo.research.intake.archive import Decision
 from metaevo.research.intake.passages import sentences
-from metaevo.research.intake.routing.terms import term_vectors
+from metaevo.research.intake.routing.tfidf import term_vectors
 from metaevo.research.intake.vectors import Matrix, Vectors, unit
 from metaevo.research.planning.registry import Cube
 
