@@ -1,20 +1,27 @@
 """Text in and out of files."""
 
+import functools
+import logging
 import re
 import uuid
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from metaevo.core.errors import BadInput
+from metaevo.core.errors import BadInput, display_path
 
+log = logging.getLogger(__name__)
 MEGABYTE = 1_000_000
+_NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+"""One code page only: a short file fits many equally well, and a guess among them would misread names."""
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """The file's content, refused unread when it is over `limit` bytes."""
     try:
-        if (size := path.stat().st_size) > limit:
+        size = path.stat().st_size
+        if size > limit:
             raise BadInput(f"{size / MEGABYTE:,.1f} MB is over the limit of {limit // MEGABYTE} MB. Split it.", path)
         return path.read_bytes()
     except FileNotFoundError:
@@ -25,19 +32,32 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(data: bytes, path: Path | None = None) -> str:
     """Bytes as text with plain line ends, whatever program saved them."""
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None or text.count("\0") > len(text) / 4:  # UTF-16 without its mark can pass for UTF-8
-        from charset_normalizer import from_bytes
+    import chardet
 
-        # Short files fit many code pages equally well, and a guess among them would misread names silently.
-        best = from_bytes(data, cp_isolation=["utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]).best()
-        if best is None:
-            raise BadInput("this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.", path)
-        text = str(best).removeprefix("\ufeff")
+    # chardet names no encoding for text that is rich in control codes, such as a log with colours.
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        raise BadInput(_NOT_TEXT, path) from None
+    if encoding == "Windows-1252":
+        _check_code_page(text, path)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _check_code_page(text: str, path: Path | None) -> None:
+    """Nearly any bytes are valid Windows-1252, so Russian or Chinese would come out as a string of accents."""
+    accented = len(text) - len(text.encode("ascii", errors="ignore"))
+    if accented > len(text) / 3:
+        raise BadInput(_NOT_TEXT, path)
+    if accented:
+        _warn_of_guess(path)
+
+
+@functools.cache
+def _warn_of_guess(path: Path | None) -> None:
+    name = display_path(path) if path else "The text"
+    log.warning("%s is not Unicode, so it is read as Windows-1252. If letters look wrong, save it as UTF-8", name)
 
 
 def read_text(path: Path, limit: int = 50 * MEGABYTE) -> str:
@@ -45,10 +65,12 @@ def read_text(path: Path, limit: int = 50 * MEGABYTE) -> str:
 
 
 def optional_file_exists(path: Path) -> bool:
-    """For a file that may be absent. One whose name is nearly right is an error, lest it be passed over."""
+    """A file whose name is nearly right is an error, so that it is not ignored in silence."""
     if path.exists() or path.is_symlink():
         return True
-    for other in sorted(path.parent.iterdir()) if path.parent.is_dir() else ():
+    if not path.parent.is_dir():
+        return False
+    for other in sorted(path.parent.iterdir()):
         if _spelling(other.name) == _spelling(path.name):
             raise BadInput(f"this file would not be read. Name it {path.name}.", other)
     return False

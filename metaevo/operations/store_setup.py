@@ -41,7 +41,7 @@ def setup_store(program: Program, options: SetupOptions) -> SetupResult:
         probe = b"written by metaevo store setup"
         client.upload("probe", probe)
         if client.download("probe") != probe:
-            raise Halt("The copy of a test file does not read back as it was written. Stop other runs, and try again.")
+            raise Halt("A test file in the bucket does not read back as it was written. Try again.")
         result.ready = result.format == len(MIGRATIONS)
     if not result.ready:
         result.sql = migration_sql(result.format)
