@@ -34,8 +34,8 @@ from metaevo import api
 from metaevo.evolution.forge.session import find_session
 from metaevo.evolution.suites.scaffold import json_lines
 from metaevo.evolution.suites.suite import load_suite
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.options import TunnelOptions
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.blocks import Heading, Table
 from metaevo.formats.text import write_json, write_text

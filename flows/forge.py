@@ -24,7 +24,7 @@ def forge_flow(program: str, options: ForgeOptions) -> ForgeResult:
     opened = Program(program)
     options = options.model_copy(update={"scheduled": options.scheduled or on_schedule()})
     progress = ProgressBar(options.rounds, "Rounds played")
-    result = forge(opened, options, as_sub_flow, lambda label, play: progress.after(_round_as_sub_flow(label, play)))
+    result = forge(opened, options, as_sub_flow, lambda label, play: progress.advance(_round_as_sub_flow(label, play)))
     if not result.exit_code:
         progress.finish()
     if any(played.tournament_decision == "promoted" for played in result.rounds):

@@ -51,7 +51,7 @@ def _measure() -> None:
     cluster = work.program.settings.dask
     progress = ProgressBar(len(work.jobs), "Batches finished")
     with on_cluster(cluster, work.jobs) if cluster else _in_threads(work) as finished:
-        work.collect(map(progress.after, finished))
+        work.collect(map(progress.advance, finished))
     progress.finish()
 
 

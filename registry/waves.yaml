@@ -1,4 +1,4 @@
-# The waves pass in order, each on evidence that is judged afresh every time. docs/waves.md has the format.
+# The waves pass in order, each on evidence that is judged again every time. docs/waves.md has the format.
 # The waves and their gates are the program's own. The thresholds, the target files and each substrate's terms and
 # likely owner are a model's reading of them: change them to suit your team.
 

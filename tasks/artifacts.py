@@ -28,7 +28,7 @@ class ProgressBar:
         self._due = interval_timer(_PROGRESS_SECONDS)
         self._bar = cast(UUID, create_progress_artifact(0, description=description)) if total > 1 else None
 
-    def after(self, item: Item) -> Item:
+    def advance(self, item: Item) -> Item:
         """Count one finished item, and return it unchanged."""
         self._done += 1
         if self._bar and next(self._due):

@@ -9,8 +9,8 @@ from metaevo.cli.app import FLAT, Common
 from metaevo.operations.backlog import list_backlog
 from metaevo.reports import planning as views
 from metaevo.research.planning import priorities
-from metaevo.research.planning.agenda import AgendaOptions, View
 from metaevo.research.planning.backlog import export_tasks, import_tasks, set_state
+from metaevo.research.planning.backlog_views import BacklogOptions, View
 from metaevo.research.planning.registry import add_cube, current_registry, render_registry
 
 backlog = App(name="backlog")
@@ -22,10 +22,10 @@ registry = App(name="registry")
 def show_backlog(
     view: Annotated[View, Parameter(help="By cube, by tier, under a day, ready to start, or by shared file.")] = "cube",
     *,
-    options: Annotated[AgendaOptions | None, FLAT] = None,
+    options: Annotated[BacklogOptions | None, FLAT] = None,
     common: Common = Common(),
 ) -> None:
-    common.show(list_backlog(common.open(), view, options or AgendaOptions()), views.agenda_view)
+    common.show(list_backlog(common.open(), view, options or BacklogOptions()), views.backlog_view)
 
 
 @backlog.command(name="import")

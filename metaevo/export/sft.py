@@ -16,7 +16,7 @@ from metaevo.export.coherence import incoherence
 from metaevo.formats.text import write_text
 from metaevo.program import Program
 from metaevo.research.synthesis.approval import approved_drafts
-from metaevo.research.synthesis.draft_checks import resolve
+from metaevo.research.synthesis.draft_checks import cited_passages
 from metaevo.research.synthesis.drafts import COMPOUND, PLAN, RESEARCH, body, citations, cite, plain
 
 _INSTRUCTIONS = {
@@ -91,7 +91,7 @@ def _cube_rows(program: Program) -> Iterator[SftRow]:
     for draft, approval in approved_drafts(program):
         cube = draft.cube
         source = f"cube {cube.id}"
-        passages = resolve(program, {name for text in draft.files.values() for name in citations(text)})
+        passages = cited_passages(program, {name for text in draft.files.values() for name in citations(text)})
         for name, text in draft.files.items():
             cited = [each for each in citations(body(text)) if each in passages]
             instruction = _INSTRUCTIONS.get(name, "Explore one path")

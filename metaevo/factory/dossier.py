@@ -12,7 +12,7 @@ from metaevo.research.intake.findings import TESTS
 from metaevo.research.intake.passages import sentences
 from metaevo.research.synthesis.drafts import COMPOUND, PATHS, RESEARCH, cite
 from metaevo.research.synthesis.proposals import stance
-from metaevo.research.synthesis.substrates import touched
+from metaevo.research.synthesis.substrates import substrates_mentioned
 
 LABEL = "Extractive dossier: quoted from the archive and arranged by rule. No language model wrote or weighed it."
 SHOWN = 12
@@ -34,7 +34,7 @@ def write(evidence: Evidence, name: str) -> str:
         return page(f"Path {letter}: {_name(theme)}", LABEL, _path(evidence, theme))
     if name == COMPOUND:
         return page(f"Compound synthesis: {evidence.cube.name}", LABEL, _compound(evidence))
-    used = touched("\n".join(_action(theme) for _, theme in _chosen(evidence)), evidence.substrates)
+    used = substrates_mentioned("\n".join(_action(theme) for _, theme in _chosen(evidence)), evidence.substrates)
     owned = {name: evidence.owners[name].owner == str(evidence.cube.id) for name in used if name in evidence.owners}
     claims = front_matter([name for name in owned if owned[name]], [name for name in owned if not owned[name]])
     return claims + page(f"Master plan: {evidence.cube.name}", LABEL, _plan(evidence))
@@ -82,7 +82,10 @@ def _path(evidence: Evidence, theme: Theme) -> Iterator[str]:
             yield from (_in_context(each, each.paragraph not in told) for each in statements if each)
     yield "## Standing"
     notes = [f"Support: {_support(theme)}.", f"Applicability: {_tests(theme)}."]
-    notes += [f"Touches {_substrate(evidence, name)}" for name in touched(theme.lead.paragraph, evidence.substrates)]
+    notes += [
+        f"Touches {_substrate(evidence, name)}"
+        for name in substrates_mentioned(theme.lead.paragraph, evidence.substrates)
+    ]
     yield "\n".join(f"- {escape(note)}" for note in notes)
 
 
@@ -104,7 +107,10 @@ def _compound(evidence: Evidence) -> Iterator[str]:
         yield from _section(
             f"Sources may conflict on path {letter}", [theme.lead, *theme.against] * bool(theme.against)
         )
-    touching = {letter: touched(theme.lead.paragraph, evidence.substrates) for letter, theme in sorted(chosen.items())}
+    touching = {
+        letter: substrates_mentioned(theme.lead.paragraph, evidence.substrates)
+        for letter, theme in sorted(chosen.items())
+    }
     shared = {name: [key for key in touching if name in touching[key]] for name in evidence.substrates}
     if any(shared.values()):
         yield "## What must be one primitive"

@@ -42,7 +42,7 @@ def decode(data: bytes, path: Path | None = None) -> str:
         raise BadInput(_NOT_TEXT, path) from None
     if encoding == "Windows-1252":
         _check_code_page(text, path)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _check_code_page(text: str, path: Path | None) -> None:

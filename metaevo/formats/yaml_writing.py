@@ -20,10 +20,10 @@ def edit_yaml(text: str, change: Callable[[Any], object]) -> str:
 
 
 def dump_yaml(data: object) -> str:
-    return _dump(_editor(indented=True), styled(data, inline=False))
+    return _dump(_editor(indented=True), with_layout(data, inline=False))
 
 
-def styled(value: Any, *, inline: bool = True) -> Any:
+def with_layout(value: Any, *, inline: bool = True) -> Any:
     """Return a copy with a readable layout: multi-line text as a | block, and short collections on one line."""
     from ruamel.yaml.comments import CommentedMap, CommentedSeq
     from ruamel.yaml.scalarstring import LiteralScalarString
@@ -34,9 +34,9 @@ def styled(value: Any, *, inline: bool = True) -> Any:
         return value
     copy: Any
     if isinstance(value, dict):
-        copy = CommentedMap({key: styled(each) for key, each in value.items()})
+        copy = CommentedMap({key: with_layout(each) for key, each in value.items()})
     else:
-        copy = CommentedSeq([styled(each, inline=not isinstance(each, dict)) for each in value])
+        copy = CommentedSeq([with_layout(each, inline=not isinstance(each, dict)) for each in value])
     flat = json.dumps(value, default=str)
     if inline and len(flat) <= _MAX_INLINE_WIDTH and "\\n" not in flat and "[{" not in flat:
         copy.fa.set_flow_style()

@@ -27,22 +27,7 @@ async def with_retries(send: Callable[[], Awaitable[Reply]], identity: str, per_
         await limiter.wait(per_minute)
         return await send()
 
-    try:  # outside tenacity, which would add about a third to the CPU time of a call that succeeds
-        return await attempt()
-    except TransientError as error:
-        first_error = error
-    return await _retry(attempt, first_error, _RetryPolicy(limiter))
-
-
-async def _retry(attempt: Callable[[], Awaitable[Reply]], first_error: TransientError, policy: "_RetryPolicy") -> Reply:
-    """Go on after a first attempt that failed. Its error is raised again for tenacity, so that it is counted."""
-    uncounted = [first_error]
-
-    async def next_attempt() -> Reply:
-        if uncounted:
-            raise uncounted.pop()
-        return await attempt()
-
+    policy = _RetryPolicy(limiter)
     retrying = AsyncRetrying(
         retry=retry_if_exception_type(TransientError),
         after=policy.count_failure,
@@ -52,7 +37,7 @@ async def _retry(attempt: Callable[[], Awaitable[Reply]], first_error: Transient
         retry_error_callback=_give_up,
         sleep=asyncio.sleep,
     )
-    return await retrying(next_attempt)
+    return await retrying(attempt)
 
 
 class _RetryPolicy:

@@ -2,10 +2,10 @@
 
 from metaevo.evolution.history import promotions
 from metaevo.program import Program
-from metaevo.research.planning.agenda import UNGATED, Agenda, AgendaOptions, View, agenda
+from metaevo.research.planning.backlog_views import UNGATED, BacklogListing, BacklogOptions, View, list_tasks
 
 
-def list_backlog(program: Program, view: View, options: AgendaOptions) -> Agenda:
+def list_backlog(program: Program, view: View, options: BacklogOptions) -> BacklogListing:
     position = UNGATED
     if view == "next":
         from metaevo.waves.judge import current_wave
@@ -14,4 +14,4 @@ def list_backlog(program: Program, view: View, options: AgendaOptions) -> Agenda
     in_effect = [each for each in promotions(program).all() if not each.rolled_back]
     in_effect.sort(key=lambda promotion: promotion.created)
     latest = {each.suite: f"{each.suite} {each.generation}: {each.summary}" for each in in_effect}
-    return agenda(program, view, options, position, latest)
+    return list_tasks(program, view, options, position, latest)

@@ -11,7 +11,7 @@ from metaevo.research.intake.archive import documents
 from metaevo.research.planning.backlog import load_tasks
 from metaevo.research.planning.registry import load_registry
 from metaevo.research.synthesis.substrates import WAVES_FILE
-from metaevo.waves.judge import last_judgement
+from metaevo.waves.judge import last_waves_result
 from metaevo.waves.verdicts import WavesResult
 
 
@@ -49,7 +49,7 @@ def status(program: Program) -> Status:
         documents=Counter(document.decision for document in documents(program)),
         tasks=Counter(task.state for task in tasks),
         suites=sorted(forged + not_forged, key=lambda each: each.suite),
-        waves=last_judgement(program),
+        waves=last_waves_result(program),
         has_waves=(program.root / WAVES_FILE).exists(),
     )
 

@@ -19,7 +19,7 @@ from metaevo.reports.waves import waivers, waves_view
 from metaevo.reports.windtunnel import unexercised
 from metaevo.research.intake.archive import documents
 from metaevo.research.planning.registry import current_registry
-from metaevo.waves.judge import last_judgement
+from metaevo.waves.judge import last_waves_result
 
 
 class Report(Record):
@@ -65,7 +65,7 @@ def _page(program: Program, suites: list[SuiteSection], revealed: list[str]) -> 
     page = templates.get_template("page.html").render(
         name=program.root.name,
         now=now(),
-        waves=last_judgement(program),
+        waves=last_waves_result(program),
         has_registry=(program.root / "registry").is_dir(),
         suites=suites,
         by_cube=documents_by_cube(current_registry(program), research),

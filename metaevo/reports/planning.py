@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from metaevo.core.wording import clip, plural
 from metaevo.formats.blocks import Block, Heading, Table, Text
-from metaevo.research.planning.agenda import Agenda
 from metaevo.research.planning.backlog import TaskChanges
+from metaevo.research.planning.backlog_views import BacklogListing
 from metaevo.research.planning.overrides import Override
 from metaevo.research.planning.priorities import Priorities
 from metaevo.research.planning.registry import Registry, cube_table
@@ -18,7 +18,7 @@ _EMPTY_MESSAGES = {
 }
 
 
-def agenda_view(agenda: Agenda) -> Iterator[Block]:
+def backlog_view(agenda: BacklogListing) -> Iterator[Block]:
     if not agenda.tasks:
         yield Text(
             _EMPTY_MESSAGES.get(agenda.view, "There are no open tasks. To add some: metaevo backlog import FILE")
@@ -49,7 +49,7 @@ def agenda_view(agenda: Agenda) -> Iterator[Block]:
         yield Text("Tasks marked reconcile touch the same target as another: metaevo backlog overlaps", "quiet")
 
 
-def _how_many_to_show(agenda: Agenda, task_count: int) -> tuple[int, int]:
+def _how_many_to_show(agenda: BacklogListing, task_count: int) -> tuple[int, int]:
     """Return how many groups fit within the agenda's limit, and how many tasks of each."""
     groups = agenda.groups[: agenda.limit]
     all_fit = task_count <= agenda.limit
@@ -74,7 +74,7 @@ def _duration(hours: float) -> str:
     return f"{hours:,.1f}".removesuffix(".0") + " h"
 
 
-def _row(task: Task, agenda: Agenda, overlapping: bool) -> list[object]:
+def _row(task: Task, agenda: BacklogListing, overlapping: bool) -> list[object]:
     notes = {
         "override": task.id in agenda.first,
         f"{task.support} sources": task.support > 1,

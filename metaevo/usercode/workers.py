@@ -104,7 +104,7 @@ class WorkerPool(Generic[RouteT]):
         self._idle: dict[str | None, list[Worker[RouteT]]] = defaultdict(list)
 
     @contextlib.asynccontextmanager
-    async def lend(self, symbol: str, venv: str | None = None) -> AsyncIterator[Worker[RouteT]]:
+    async def borrow(self, symbol: str, venv: str | None = None) -> AsyncIterator[Worker[RouteT]]:
         """Yield a worker that has imported `symbol`, and take it back afterwards."""
         idle = self._idle[venv]
         worker = idle.pop() if idle else await self._start(venv)

@@ -1,4 +1,4 @@
-# The waves pass in order, each on evidence that is judged afresh every time. Change them to suit your team.
+# The waves pass in order, each on evidence that is judged again every time. Change them to suit your team.
 
 # The layers that several of your cubes need, and the words by which a proposal is seen to touch each.
 substrates:

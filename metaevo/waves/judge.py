@@ -8,7 +8,7 @@ from metaevo.core.clock import now
 from metaevo.core.errors import MetaevoError
 from metaevo.core.wording import clip
 from metaevo.program import Program
-from metaevo.research.planning.agenda import Position
+from metaevo.research.planning.backlog_views import WaveProgress
 from metaevo.research.planning.priorities import adopt_proposals
 from metaevo.research.synthesis.substrates import WAVES_FILE
 from metaevo.store.records import Records
@@ -56,17 +56,17 @@ def judge_and_record(program: Program) -> WavesResult:
     return result
 
 
-def current_wave(program: Program) -> Position:
+def current_wave(program: Program) -> WaveProgress:
     """Return the first wave that has not passed. Judging stops at the first unmet criterion."""
     waived: list[str] = []
     for wave in _judge_in_order(program, thorough=False):
         waived += [f"{wave.id}/{each.id}" for each in wave.criteria if each.waiver]
         if wave.state != "passed":
-            return Position(wave.id, wave.state == "open", waived)
-    return Position(waived=waived)
+            return WaveProgress(wave.id, wave.state == "open", waived)
+    return WaveProgress(waived=waived)
 
 
-def last_judgement(program: Program) -> WavesResult | None:
+def last_waves_result(program: Program) -> WavesResult | None:
     """Return the stored result, for display only. The gate is never opened on an earlier result."""
     return _judgements(program).get("last")
 

@@ -17,7 +17,7 @@ from metaevo.research.planning.overrides import Override, load_overrides
 from metaevo.research.planning.priorities import propose_overrides
 from metaevo.research.synthesis.decisions import ConsumeOptions, DecideOptions, consume, decide
 from metaevo.waves import attestations, signoff_and_waive
-from metaevo.waves.judge import WavesOptions, current_wave, judge_waves, last_judgement
+from metaevo.waves.judge import WavesOptions, current_wave, judge_waves, last_waves_result
 
 FACTORY = {"id": 9, "activates": "factory"}
 
@@ -45,7 +45,7 @@ def test_waves_pass_in_order_and_reopen(cli, write, program, two_waves):
     cli("waves", "--no-prefect", "--check")
     assert cli("factory", "--no-prefect", "--json").json["state"] == "completed"
     (program.root / "a").unlink()
-    assert last_judgement(program).gate.open
+    assert last_waves_result(program).gate.open
     blocked = cli("factory", "--no-prefect", "--json").json
     assert (blocked["state"], [each["id"] for each in blocked["unmet"]]) == ("blocked", ["a"])
 
@@ -95,7 +95,7 @@ def test_a_waiver_is_shown_expires_and_fits_one_criterion(cli, write, program, m
     assert "--reason" in cli("waive", "b", "--by", "tester", code=2).err
     cli("waive", "b", "--by", "tester", "--reason", "disk on order", "--days", 365, code=2)
     cli("waive", "b", "--by", "tester", "--reason", "disk on order", "--days", 2)
-    assert last_judgement(program).gate.waived[0].waiver.grounds == "disk on order"
+    assert last_waves_result(program).gate.waived[0].waiver.grounds == "disk on order"
     for command in (["waves"], ["factory"], ["export", "--scheduled"], ["synthesis", "--scheduled"]):
         shown = cli(*command, "--no-prefect").out
         assert "WAIVED by tester" in shown and "Blocked" not in shown

@@ -13,9 +13,9 @@ from metaevo.evolution.forge.briefing import ResearchSearch
 from metaevo.evolution.stats import gaffke
 from metaevo.evolution.stats.decision_rule import difference
 from metaevo.evolution.suites.suite import Suite, load_suite
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.options import TunnelOptions
 from metaevo.evolution.windtunnel.session_files import latest_runs
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import apply
 from metaevo.formats.blocks import markdown
 from metaevo.formats.text import write_text

@@ -8,9 +8,9 @@ from metaevo.core.errors import BadInput
 from metaevo.evolution.advisor.real_runs import RealRun, inspect_run, real_runs
 from metaevo.evolution.suites.suite import Suite
 from metaevo.evolution.suites.sweeps import SweepPoint
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.report import Cluster, FailingUnit, clusters
 from metaevo.evolution.windtunnel.session_files import latest_runs
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.windtunnel.units import FAILURES
 from metaevo.evolution.workflow.schema import Workflow
 

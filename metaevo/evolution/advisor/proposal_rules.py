@@ -18,8 +18,8 @@ from metaevo.evolution.forge.leaks import Leaks
 from metaevo.evolution.forge.population import fix_hard_violations
 from metaevo.evolution.forge.proposers import reflection, repair, tuning
 from metaevo.evolution.suites.suite import ADDED_CASES
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.report import Cluster, FailingUnit
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import AddNode, Patch, Refused, SetParam, SetPolicy, apply
 from metaevo.evolution.workflow.schema import Workflow
 

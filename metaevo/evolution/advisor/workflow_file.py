@@ -11,7 +11,7 @@ from metaevo.evolution.suites.suite import Suite
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.text import decode
 from metaevo.formats.yaml_reading import parse_yaml
-from metaevo.formats.yaml_writing import edit_yaml, styled
+from metaevo.formats.yaml_writing import edit_yaml, with_layout
 
 
 class WorkflowFile:
@@ -53,9 +53,9 @@ def _merge(data: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
         elif isinstance(value, dict) and isinstance(data.get(key), dict):
             _merge(data[key], old.get(key) or {}, value)
         elif key not in data and hasattr(data, "insert") and "id" in data:
-            data.insert(2, key, styled(value))  # at the end it would land below the next node's comment
+            data.insert(2, key, with_layout(value))  # at the end it would land below the next node's comment
         else:
-            data[key] = styled(value)
+            data[key] = with_layout(value)
 
 
 def _merge_nodes(nodes: Any, old: dict[str, Any], new: list[dict[str, Any]]) -> None:
@@ -66,4 +66,4 @@ def _merge_nodes(nodes: Any, old: dict[str, Any], new: list[dict[str, Any]]) -> 
         if node["id"] in old:
             _merge(next(each for each in nodes if each["id"] == node["id"]), old[node["id"]], node)
         else:
-            nodes.insert(index, styled(node, inline=False))
+            nodes.insert(index, with_layout(node, inline=False))

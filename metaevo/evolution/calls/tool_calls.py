@@ -109,7 +109,7 @@ class ToolCalls:
             return None
         if tool.call is None:
             return tool.reply
-        async with self.workers.lend(tool.call) as worker, self.meter.time_user_code():
+        async with self.workers.borrow(tool.call) as worker, self.meter.time_user_code():
             return await worker.run({"call": tool.call, "arguments": [], "keywords": call.arguments, "offered": {}})
 
     def _trace(self, call: ToolCall, result: Any) -> None:

@@ -7,7 +7,7 @@ from metaevo.evolution.forge.population import PopulationBuilder
 from metaevo.evolution.forge.session import Session, find_session
 from metaevo.evolution.suites.suite import load_suite
 from metaevo.evolution.windtunnel.gate_result import failed_hard
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.workflow.audit import Violation
 from metaevo.evolution.workflow.patches import Patch, diff, permissions
 from metaevo.program import Program

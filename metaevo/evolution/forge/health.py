@@ -14,8 +14,8 @@ from metaevo.evolution.forge.session import find_session
 from metaevo.evolution.stats import gaffke, power
 from metaevo.evolution.stats.results import Results
 from metaevo.evolution.windtunnel.executor import Dispatch, in_threads
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.session_files import reveals
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import Refused, apply
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.program import Program

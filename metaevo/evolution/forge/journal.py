@@ -10,8 +10,8 @@ from metaevo.evolution.stats.decision_rule import difference
 from metaevo.evolution.stats.difference import Difference
 from metaevo.evolution.suites.folders import session_folder
 from metaevo.evolution.windtunnel.gate_result import Gate
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.session_files import RunRecord, write_run_files
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.formats.blocks import Heading, Table, markdown
 from metaevo.formats.text import write_text
 

@@ -40,8 +40,8 @@ from metaevo.evolution.suites.folders import session_name
 from metaevo.evolution.windtunnel import gates, session_files
 from metaevo.evolution.windtunnel.executor import Dispatch, OutOfTime
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.report import spec_of
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import Refused, diff
 from metaevo.program import Program
 

@@ -17,8 +17,8 @@ from metaevo.evolution.forge.proposers import BUILT_IN, repair, tuning
 from metaevo.evolution.forge.session import Generation, Session
 from metaevo.evolution.suites.suite import Suite
 from metaevo.evolution.windtunnel.gate_result import Gate
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.report import clusters
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import Patch, Refused, SetParam, apply
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.usercode.loader import load_symbol

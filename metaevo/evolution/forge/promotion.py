@@ -16,7 +16,7 @@ from metaevo.evolution.stats import decision_rule, power
 from metaevo.evolution.stats.decision_rule import Hypothesis
 from metaevo.evolution.windtunnel import gates
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
 
 _RERUNS = 2

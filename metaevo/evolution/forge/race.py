@@ -13,7 +13,7 @@ from metaevo.evolution.stats.results import Results
 from metaevo.evolution.suites.gate_rules import Quality
 from metaevo.evolution.windtunnel import gates
 from metaevo.evolution.windtunnel.gate_result import Gate
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.windtunnel.measure import Windtunnel
 
 CONVINCING, CONVINCING_WHEN_SCHEDULED = 1.645, 2.3
 _SHARES = (1 / 12, 1 / 8, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6)

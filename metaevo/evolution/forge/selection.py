@@ -15,7 +15,7 @@ from metaevo.evolution.stats.decision_rule import difference
 from metaevo.evolution.suites.gate_rules import AMOUNTS, RATES
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.gates import judge
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.workflow.patches import diff
 
 _HELPED, _HURT = 1.3, -1.5

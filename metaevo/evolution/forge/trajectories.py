@@ -2,7 +2,7 @@
 
 from metaevo.core.clock import now
 from metaevo.evolution.history import Trajectory, trajectories
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.units import FAILURES, Unit
 from metaevo.evolution.workflow.schema import Workflow
 

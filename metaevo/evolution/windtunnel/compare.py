@@ -11,8 +11,8 @@ from metaevo.evolution.windtunnel import gates
 from metaevo.evolution.windtunnel.evaluate import load_runnable
 from metaevo.evolution.windtunnel.executor import Dispatch, in_threads
 from metaevo.evolution.windtunnel.gate_result import Gate
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.options import CompareOptions
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.patches import diff
 from metaevo.program import Program
 

@@ -10,9 +10,9 @@ from metaevo.evolution.suites.folders import session_folder, session_name
 from metaevo.evolution.windtunnel import gates, session_files
 from metaevo.evolution.windtunnel.executor import Dispatch, in_threads
 from metaevo.evolution.windtunnel.gate_result import failed_hard
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.options import WindtunnelOptions
 from metaevo.evolution.windtunnel.report import WindTunnelReport
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.text import write_text
 from metaevo.formats.yaml_reading import read_yaml

@@ -16,7 +16,7 @@ from metaevo.core.event_loop import wait
 from metaevo.core.wording import plural
 from metaevo.evolution.windtunnel.experiment import Experiment
 from metaevo.evolution.windtunnel.options import TunnelOptions
-from metaevo.evolution.windtunnel.units import UNITS, Unit, UnitIndex
+from metaevo.evolution.windtunnel.units import UNITS, UnitIndex
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.program import Program
 
@@ -115,7 +115,8 @@ class Executor:
         experiment = self.experiment
         prefix = experiment.key_prefix(workflow)
         slots = self._slots.setdefault(width, asyncio.Semaphore(width))
-        retrying = tenacity.AsyncRetrying(
+        # Nothing sleeps between these attempts, so the synchronous class will do. It takes much less CPU.
+        attempts = tenacity.Retrying(
             retry=tenacity.retry_if_exception(is_transient), stop=tenacity.stop_after_attempt(_ATTEMPTS), reraise=True
         )
         for index in queue:
@@ -123,7 +124,9 @@ class Executor:
                 return
             try:
                 async with slots:
-                    unit: Unit = await retrying(experiment.run_unit, workflow, index)
+                    for attempt in attempts:
+                        with attempt:
+                            unit = await experiment.run_unit(workflow, index)
             except MetaevoError as error:
                 result.error = error
                 self._errors_in_a_row += 1

@@ -7,10 +7,10 @@ from metaevo.core.errors import BadInput
 from metaevo.evolution.stats.results import Results
 from metaevo.evolution.windtunnel.evaluate import load_runnable
 from metaevo.evolution.windtunnel.gates import failing_units
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.options import ReplayOptions
 from metaevo.evolution.windtunnel.report import FailingUnit
 from metaevo.evolution.windtunnel.session_files import BundleContext, BundleTasks
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.yaml_reading import read_yaml
 from metaevo.program import Program

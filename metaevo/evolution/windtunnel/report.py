@@ -14,8 +14,8 @@ from metaevo.evolution.suites.gate_rules import AMOUNTS, RATES
 from metaevo.evolution.suites.sweeps import SweepPoint
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.gates import worst_point
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.options import TunnelOptions
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.windtunnel.units import CAUSES, FAULT_BITS, Unit, UnitIndex
 from metaevo.evolution.workflow.schema import Workflow
 

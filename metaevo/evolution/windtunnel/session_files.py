@@ -11,6 +11,7 @@ from metaevo.evolution.faults import FAULTS
 from metaevo.evolution.suites.folders import session_folder, session_name
 from metaevo.evolution.windtunnel.gate_result import Gate, failed_hard
 from metaevo.evolution.windtunnel.gates import failing_units
+from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.windtunnel.options import EvidenceOptions
 from metaevo.evolution.windtunnel.report import (
     FailingUnit,
@@ -20,7 +21,6 @@ from metaevo.evolution.windtunnel.report import (
     report_of,
     spec_of,
 )
-from metaevo.evolution.windtunnel.tunnel import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
 from metaevo.formats.text import read_text, write_json, write_text
 from metaevo.program import Program

@@ -2,7 +2,7 @@
 # HARD: the workflow does not run. RISK and ADVICE are reported. OFF silences a rule.
 rules:
   cycle: {severity: HARD, fix: "Remove one of the needs. To repeat a node, give it a loop."}
-  bad-template: {severity: HARD, fix: "Mend the template. For literal double braces write {{ '{{' }}."}
+  bad-template: {severity: HARD, fix: "Fix the template. For literal double braces write {{ '{{' }}."}
   unknown-placeholder: {severity: HARD, fix: "Use input, or the id of a node under needs."}
   unknown-model: {severity: HARD, fix: "Add the model to metaevo.yaml, or pass --harness-call-llm."}
   unknown-tool: {severity: HARD, fix: "Declare it under the workflow's tools."}

@@ -20,7 +20,7 @@ from metaevo.research.intake.archive import (
     passages_of,
     texts_of,
 )
-from metaevo.research.intake.findings import DocumentFindings, Finding, drawn
+from metaevo.research.intake.findings import DocumentFindings, Finding, finding_records
 from metaevo.research.intake.passages import sentences
 from metaevo.research.intake.readers.content import Content
 from metaevo.research.intake.sources import PASTED, IncomingDocument
@@ -203,7 +203,7 @@ class Filing:
     def save(self) -> None:
         """Store what changed. The document records go last, so that a listed document has its text and findings."""
         bodies(self.program).put_many({key: Body(text=text) for key, text in self.new.items()})
-        drawn(self.program).put_many(
+        finding_records(self.program).put_many(
             {key: DocumentFindings(findings=found) for key, found in self.new_findings.items() if found}
         )
         document_records(self.program).put_many({document.id: document for document in self.changed()})

@@ -114,7 +114,7 @@ class DocumentFindings(Record):
     findings: list[Finding]
 
 
-def drawn(program: Program) -> Records[DocumentFindings]:
+def finding_records(program: Program) -> Records[DocumentFindings]:
     """Keyed by document."""
     return program.records("findings", DocumentFindings)
 
@@ -129,6 +129,6 @@ def findings_of(
     program: Program, chosen: Sequence[Document], unsaved: Mapping[str, list[Finding]] | None = None
 ) -> list[Finding]:
     """Each under the cube that its document is filed under now."""
-    stored = drawn(program).get_many([each.id for each in chosen])
+    stored = finding_records(program).get_many([each.id for each in chosen])
     found = {key: each.findings for key, each in stored.items()} | dict(unsaved or {})
     return [finding.model_copy(update={"cube": each.cube}) for each in chosen for finding in found.get(each.id, [])]

@@ -14,7 +14,7 @@ from metaevo.research.intake.passages import words_of
 from metaevo.research.planning.registry import load_registry
 from metaevo.research.planning.task import Task
 from metaevo.research.synthesis.drafts import CITATION, FILES, PATHS, PLAN, Draft, all_drafts, body, citations, plain
-from metaevo.research.synthesis.substrates import consumptions, load_substrates, owners, touched
+from metaevo.research.synthesis.substrates import consumptions, load_substrates, owners, substrates_mentioned
 from metaevo.retrieval.passages import ArchivePassage
 
 MIN_WORDS = 15
@@ -41,7 +41,7 @@ def check_draft(program: Program, draft: Draft) -> list[DraftCheck]:
     except BadInput as error:
         return [_check("complete", "", [str(error)])]
     cited = {name for text in draft.files.values() for name in citations(body(text))}
-    passages = resolve(program, cited)
+    passages = cited_passages(program, cited)
     return [
         _check("complete", f"nine files, and {plural(len(tasks), 'task')}", _missing_parts(draft, tasks)),
         _check("citations", f"{plural(len(cited), 'passage')} cited, all real", _citation_problems(draft, passages)),
@@ -51,7 +51,7 @@ def check_draft(program: Program, draft: Draft) -> list[DraftCheck]:
     ]
 
 
-def resolve(program: Program, names: set[str]) -> dict[str, ArchivePassage]:
+def cited_passages(program: Program, names: set[str]) -> dict[str, ArchivePassage]:
     """Return every passage, by its id, of the archived documents that these passage ids point into."""
     documents = document_records(program).get_many(sorted({name.rpartition("#")[0] for name in names}))
     texts = texts_of(program, list(documents))
@@ -142,7 +142,7 @@ def substrate_conflicts(program: Program, draft: Draft, tasks: _Tasks) -> Iterat
         elif name in claims.provides and is_product:
             yield f"{PLAN} provides {name}, and a product cube only consumes"
     for task, _ in tasks:
-        for name in touched(task.title, substrates):
+        for name in substrates_mentioned(task.title, substrates):
             if name not in other_owners:
                 continue
             place = f'{PLAN}: the task "{clip(task.title, 50)}"'

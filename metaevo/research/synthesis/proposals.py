@@ -11,7 +11,7 @@ from metaevo.research.intake.archive import documents
 from metaevo.research.intake.findings import Finding, findings
 from metaevo.research.planning.registry import CubeId, load_registry
 from metaevo.research.synthesis.drafts import all_drafts
-from metaevo.research.synthesis.substrates import load_substrates, touched
+from metaevo.research.synthesis.substrates import load_substrates, substrates_mentioned
 
 SAME_SUBJECT = 0.55
 """The cosine above which two sentences are taken to be about one thing."""
@@ -78,7 +78,7 @@ def proposals(program: Program) -> tuple[list[SynthesisProposal], list[Finding]]
             for task, cited in tasks
         ]
     for proposal in found:
-        proposal.substrates = touched(proposal.text, substrates)
+        proposal.substrates = substrates_mentioned(proposal.text, substrates)
     return found, all_findings
 
 

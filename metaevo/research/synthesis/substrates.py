@@ -66,7 +66,7 @@ def load_substrates(program: Program) -> dict[str, Substrate]:
     return read_yaml(path, _SubstratesSection).substrates if path.exists() else {}
 
 
-def touched(text: str, substrates: dict[str, Substrate]) -> list[str]:
+def substrates_mentioned(text: str, substrates: dict[str, Substrate]) -> list[str]:
     """Return the keys of the substrates whose terms occur in the text."""
     return [key for key, substrate in substrates.items() if re.search(substrate.pattern, text, re.IGNORECASE)]
 

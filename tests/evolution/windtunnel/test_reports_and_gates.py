@@ -105,10 +105,10 @@ def test_replay_runs_exactly_the_failing_units(program, cli, write, failed):
     tasks = json.loads((program.root / failed["bundle"] / "failing_tasks.json").read_text())["tasks"]
     same = cli("replay", failed["bundle"], "--json", "--check", code=1).json
     assert [each["case"] for each in same["still_failing"]] == [each["case"] for each in tasks] != []
-    mended = cli(
+    fixed = cli(
         "replay", failed["bundle"], "--json", "--workflow", write("new.yaml", {"nodes": rag({"retry": 9})})
     ).json
-    assert (mended["fixed"], mended["still_failing"]) == (len(tasks), [])
+    assert (fixed["fixed"], fixed["still_failing"]) == (len(tasks), [])
 
 
 def test_compare_gives_the_paired_verdict(program, cli, write, failed):

@@ -9,7 +9,7 @@ from metaevo.research.intake.findings import applicability, findings
 from metaevo.research.planning.backlog import load_tasks
 from metaevo.research.planning.overrides import load_overrides
 from metaevo.research.planning.priorities import adopt_proposals
-from metaevo.research.synthesis.draft_checks import resolve
+from metaevo.research.synthesis.draft_checks import cited_passages
 
 BLIND = [
     "The learning loop is blind because agent trajectories have null outcomes.",
@@ -40,7 +40,7 @@ def test_what_applies_becomes_a_task_and_the_rest_is_reference(program, cubes, r
     out = cli("ingest", rows({"text": BILLING, "cube": 2}, "We found that owls hunt by ear."), "--no-prefect").out
     found = findings(program)
     assert [each.tests for each in found] == [["unblocks_product"], []] and "extractive" in out
-    assert all(each.quotation in resolve(program, {each.passage})[each.passage].text for each in found)
+    assert all(each.quotation in cited_passages(program, {each.passage})[each.passage].text for each in found)
     (task,) = load_tasks(program)
     assert (task.title, task.state, task.cube, task.wave, task.targets) == (
         BILLING,

@@ -8,7 +8,7 @@ from metaevo.core.clock import now
 from metaevo.evolution.history import Promotion, promotions
 from metaevo.operations.backlog import list_backlog
 from metaevo.program import Program
-from metaevo.research.planning.agenda import AgendaOptions, Position, agenda
+from metaevo.research.planning.backlog_views import BacklogOptions, WaveProgress, list_tasks
 from metaevo.research.planning.priorities import ordered_cubes
 from metaevo.research.planning.registry import load_registry, registry_markdown
 
@@ -26,7 +26,7 @@ old,Old,2,1h,src/a.py,,done,
 @pytest.fixture
 def view(program, write):
     write("backlog/tasks.csv", TASKS)
-    return lambda name, wave=None: agenda(program, name, AgendaOptions(), Position(wave))
+    return lambda name, wave=None: list_tasks(program, name, BacklogOptions(), WaveProgress(wave))
 
 
 def ids(result):
@@ -71,7 +71,7 @@ def test_a_folder_overlaps_the_files_in_it(program, write):
     write(
         "backlog/tasks.csv", "id,title,targets\nall,A,src/\none,B,src/x/b.py\nnear,C,src2/b.py\nboth,D,lib; lib/a.py\n"
     )
-    assert agenda(program, "overlaps", AgendaOptions()).overlaps == {"src/x/b.py": ["one", "all"]}
+    assert list_tasks(program, "overlaps", BacklogOptions()).overlaps == {"src/x/b.py": ["one", "all"]}
 
 
 def test_overlaps_are_shown_whole_however_many_there_are(write, cli):
@@ -134,7 +134,7 @@ def test_an_override_for_a_task_that_is_gone_is_pointed_out(view, write, cli):
 
 def test_a_promotion_is_evidence_until_it_is_rolled_back(program, view):
     def evidence():
-        return list_backlog(program, "cube", AgendaOptions()).evidence
+        return list_backlog(program, "cube", BacklogOptions()).evidence
 
     won = Promotion(suite="rag", session="s", generation="g4", workflow_id="w", summary="retry", created=now())
     promotions(program).put("rag/s/w", won)

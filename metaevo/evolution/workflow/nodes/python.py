@@ -37,7 +37,7 @@ class PythonNode(UserCodeNode):
             "context": [run.models.seed, run.models.replication],
         }
         services = _CtxServices(node, run)
-        async with run.harness.workers.lend(node.call, node.venv) as worker, through_gateway(node, run, worker.route):
+        async with run.harness.workers.borrow(node.call, node.venv) as worker, through_gateway(node, run, worker.route):
             try:
                 return await worker.run(job, services.answer)
             finally:

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 View = Literal["cube", "tier", "quick", "next", "overlaps"]
 
 
-class AgendaOptions(Options):
+class BacklogOptions(Options):
     cube: str | None = None
     """Only the tasks of this cube."""
     all: bool = False
@@ -32,7 +32,7 @@ class AgendaOptions(Options):
     """How many tasks to print. --json has them all."""
 
 
-class Position(NamedTuple):
+class WaveProgress(NamedTuple):
     """How far the program has come through its waves."""
 
     wave: int | None = None
@@ -42,7 +42,7 @@ class Position(NamedTuple):
     waived: Sequence[str] = ()
 
 
-UNGATED = Position()
+UNGATED = WaveProgress()
 
 
 class Group(Record):
@@ -51,7 +51,7 @@ class Group(Record):
     hours: float
 
 
-class Agenda(Record):
+class BacklogListing(Record):
     view: View
     tasks: list[Task]
     """In the view's order."""
@@ -71,13 +71,13 @@ class Agenda(Record):
     """For each target that several open tasks change, the ids of those tasks."""
 
 
-def agenda(
+def list_tasks(
     program: Program,
     view: View,
-    options: AgendaOptions,
-    position: Position = UNGATED,
+    options: BacklogOptions,
+    position: WaveProgress = UNGATED,
     promoted: Mapping[str, str] | None = None,
-) -> Agenda:
+) -> BacklogListing:
     """Build one view of the backlog. `promoted` describes the latest promotion of each suite that has one."""
     registry = load_registry(program)
     all_tasks = load_tasks(program)
@@ -104,7 +104,7 @@ def agenda(
     groups = _grouped(program, view, tasks, overlaps)
     listed = {task.id: task for group in groups.values() for task in group}
     promoted = promoted or {}
-    return Agenda(
+    return BacklogListing(
         view=view,
         tasks=list(listed.values()),
         groups=[
@@ -121,7 +121,7 @@ def agenda(
     )
 
 
-def _why_not_ready(task: Task, unfinished: set[str], position: Position) -> str | None:
+def _why_not_ready(task: Task, unfinished: set[str], position: WaveProgress) -> str | None:
     """Return why the task cannot start now, or None if it can."""
     if task.closed or task.state == "blocked":
         return task.state
