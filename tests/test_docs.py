@@ -1,7 +1,9 @@
 """Each page's `sh` blocks run as they stand, in order, in a fresh folder."""
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 import xlsxwriter
-from making import facts, forge, make_suite, rag
+from making import facts, forge, make_suite, python, rag
 from servers import ModelServer, tool_call
 
 ROOT = Path(__file__).parents[1]
@@ -77,6 +79,36 @@ def test_the_example_proposer(program, cli):
     )
     (folder / "my_ideas.py").write_text(blocks("promotion.md", "python")[0])
     assert forge(cli)["rounds"][0]["tournament_decision"] == "promoted"
+
+
+def test_a_node_kind_a_fault_and_a_scorer_each_take_one_file_and_one_table(program, tmp_path):
+    package = shutil.copytree(
+        ROOT / "metaevo", tmp_path / "source/metaevo", ignore=shutil.ignore_patterns("flows", "tasks")
+    )
+    for example in blocks("architecture.md", "python"):
+        file, table, line, name = re.match(r'# (\S+), and in (\w+): ("\w+": (\w+))', example).groups()
+        path = package / "evolution" / file
+        path.write_text(example)
+        module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+        before = path.with_name("__init__.py").read_text()
+        after = re.sub(rf"(?m)^{table}: .*", rf"from {module} import {name}\n\g<0>{line},", before)
+        path.with_name("__init__.py").write_text(after)
+    nodes = [python(), {"id": "cut", "kind": "truncate", "needs": ["agent"], "params": {"max_chars": 2}}]
+    make_suite(
+        program, nodes, code="def run(input): return input", scorer="prefix", perturb_sweep={"shout_prob": [0, 1]}
+    )
+    command = [sys.executable, "-m", "metaevo", "windtunnel", "s", "--no-prefect", "--json", "--program", program.root]
+    report = json.loads(subprocess.run(command, cwd=package.parent, capture_output=True, check=True).stdout)
+    assert [(point["label"], point["score"]) for point in report["points"]] == [("clean", 1), ("shout_prob=1", 0)]
+    unit = report["clusters"][0]["examples"][0]["unit"]
+    assert (unit["output"], unit["reason"]) == ("CA", "prefix: the expected answer begins otherwise")
+
+
+def test_the_files_that_the_architecture_names_exist():
+    files = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", prose(ROOT / "docs/architecture.md"))
+    paths = [path.as_posix() for path in [ROOT / "metaevo", *(ROOT / "metaevo").rglob("*")]]
+    missing = [name for name in files if not any(path.endswith(name.rstrip("/")) for path in paths)]
+    assert len(files) > 30 and set(missing) == {"metaevo/starter/"}, "only the wheel has the starter there"
 
 
 def test_the_command_reference_is_current():

@@ -144,3 +144,31 @@ def test_a_wrong_sweep_says_why(program, cli, text, message):
 def test_too_many_points_are_refused():
     with pytest.raises(BadInput, match="limit is 256"):
         points({"noise_docs": range(100), "conflict_docs": range(100)}, {"tokens": range(1, 10**6)})
+
+
+@pytest.mark.parametrize(
+    ("scorer", "answer", "expected", "reason"),
+    [
+        ("exact", "no", "yes", "it differs from the expected answer"),
+        ("f1", "red old car", "blue car park", "it has 1 of the 3 expected words, among 3"),
+        ("contains", "I know", "no", "it lacks the expected words"),
+        ("regex", "none", r"\d", "it does not match the expected pattern"),
+        ("numeric", "about 1,250", "12.5", "its last number is 1250, and 12.5 is expected"),
+        ("json", '{"a": 1, "b": 3}', {"a": 1, "b": 2, "c": 3}, "wrong or missing keys: b, c"),
+        ("citations", "so [d9]", "", "it cites d9, which it was not given"),
+        ("faithful", "invented", "", "0% of its words are in the passages that it was given"),
+        ("tool_calls", "done", "", "it called no tool; expected: lookup"),
+        ("judge", "rude", "", "It is rude."),
+        ("mine:score", "x", "", "it returned 0.25"),
+    ],
+)
+def test_a_failing_unit_says_why(program, cli, scorer, answer, expected, reason):
+    code = """
+        def run(input, say): return say
+        def score(output, expected): return 0.25
+        def judge(prompt): return '{"reason": "It is rude.", "score": 0}'
+    """
+    case = {"input": "x", "expected": expected, "expected_tools": "lookup"}
+    make_suite(program, [python(params={"say": answer})], [case], code=code, scorer=scorer, holdout=0)
+    [cluster] = windtunnel(cli, "--auxiliary-call-llm", "mine:judge")["clusters"]
+    assert cluster["examples"][0]["unit"]["reason"] == f"{scorer}: {reason}"
