@@ -4,7 +4,7 @@ from metaevo.evolution.advisor.advice import give_advice
 from metaevo.evolution.advisor.options import AdviseOptions
 from metaevo.evolution.advisor.proposals import Advice
 from metaevo.evolution.forge.audit_and_generate import Candidates, next_candidates
-from metaevo.evolution.forge.machine import Play, play_here, run_forge
+from metaevo.evolution.forge.machine import RoundRunner, run_forge, run_round_directly
 from metaevo.evolution.forge.options import ForgeOptions, GenerateOptions
 from metaevo.evolution.forge.result import ForgeResult
 from metaevo.evolution.windtunnel.executor import Dispatch, in_threads
@@ -17,7 +17,10 @@ _PASSAGES = 6
 
 
 def forge(
-    program: Program, options: ForgeOptions, dispatch: Dispatch = in_threads, play: Play = play_here
+    program: Program,
+    options: ForgeOptions,
+    dispatch: Dispatch = in_threads,
+    play: RoundRunner = run_round_directly,
 ) -> ForgeResult:
     """Evolve a suite's workflow. A flow passes a `dispatch` and a `play` that make sub-flows of the work."""
     return run_forge(program, options, _search_cube, dispatch, play)

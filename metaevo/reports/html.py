@@ -8,7 +8,7 @@ from metaevo.core.base_models import Record
 from metaevo.core.clock import now
 from metaevo.core.errors import BadInput
 from metaevo.core.wording import clip, plural
-from metaevo.evolution.windtunnel.session_files import note_reveal, reveals
+from metaevo.evolution.windtunnel.session_files import record_reveal, reveals
 from metaevo.formats.blocks import Block, Text
 from metaevo.formats.text import write_text
 from metaevo.program import Program
@@ -38,7 +38,7 @@ def report(program: Program, out: Path | None = None, reveal: bool = False) -> R
     revealed = [each.name for each in suites if reveal and each.evidence and not each.problem]
     page = _page(program, suites, revealed)
     for name in revealed:  # first, so that no page can hold the holdout without a record of it
-        note_reveal(program, name)
+        record_reveal(program, name)
     write_text(path, page)
     return Report(file=str(path), suites=[each.name for each in suites], revealed=revealed)
 

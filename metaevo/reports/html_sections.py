@@ -104,7 +104,7 @@ def _change(session: Session, suite: Suite | None) -> list[Block]:
     if session.edited(suite.workflow):
         note = Text("workflow.yaml has been edited since. The next forge starts from it.", "bad")
         return [_lineage_diff(session), note]
-    if pending := diff(suite.workflow, session.champion.following(suite.workflow).workflow):
+    if pending := diff(suite.workflow, session.champion.with_metadata_of(suite.workflow).workflow):
         flags = ["--session", session.name] if session.name != session.suite else []
         return [_hunks(pending), Text("To write it to workflow.yaml:", "quiet"), command("apply", suite.name, *flags)]
     return [_lineage_diff(session), Text("workflow.yaml is the champion.", "quiet")]

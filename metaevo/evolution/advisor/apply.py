@@ -52,16 +52,16 @@ def pending(program: Program, suite_name: str, session: str | None = None) -> Pe
     )
     if found and not found.edited(suite.workflow):
         if found.champion.workflow.id != suite.workflow.id:
-            result.champion = document.diff(document.holding(_workflow(found, found.champion.id, suite)))
+            result.champion = document.diff(document.text_with(_workflow(found, found.champion.id, suite)))
             result.decisions = [entry.summary for entry in found.active_lineage if entry.verdict]
         if found.unproven:
-            result.unproven = document.diff(document.holding(_workflow(found, found.unproven.generation, suite)))
+            result.unproven = document.diff(document.text_with(_workflow(found, found.unproven.generation, suite)))
             result.decisions.append(found.unproven.summary)
     return result
 
 
 def _workflow(session: Session, generation: str, suite: Suite) -> Workflow:
-    return session.generations[generation].following(suite.workflow).workflow
+    return session.generations[generation].with_metadata_of(suite.workflow).workflow
 
 
 def apply_champion(program: Program, suite_name: str, session: str | None = None, unproven: bool = False) -> Applied:
@@ -137,5 +137,5 @@ def _write(suite: Suite, workflow: Workflow, stand_in: str | None) -> str:
         return ""
     suite.require_runnable(workflow, stand_in)
     document = WorkflowFile(suite)
-    write_text(suite.workflow_path, text := document.holding(workflow))
+    write_text(suite.workflow_path, text := document.text_with(workflow))
     return document.diff(text)

@@ -125,7 +125,7 @@ class Advisor:
         except Refused as why:
             self.refused += [f"{clip(str(patch))}: {why}"] if patch.proposer == "reflection" else []
             return
-        count, diff = cluster.cases if cluster else 0, self.document.diff(self.document.holding(workflow))
+        count, diff = cluster.cases if cluster else 0, self.document.diff(self.document.text_with(workflow))
         pattern = f"{cluster.cause} in {count} of {plural(self.seen.total, self.seen.noun)}" if cluster else None
         finding = finding or f"It answers {pattern or 'no counted pattern'}"
         yield Proposal(

@@ -25,7 +25,7 @@ class WorkflowFile:
         self.text = self._as_saved(self._plain)
         self.digest = digest(self._plain)
 
-    def holding(self, workflow: Workflow) -> str:
+    def text_with(self, workflow: Workflow) -> str:
         """The file's text with that workflow in it."""
         text = edit_yaml(self._plain, lambda data: _merge(data, self.suite.workflow.plain(), workflow.plain()))
         if parse_yaml(text, Workflow, self.path).id != workflow.id:

@@ -1,4 +1,4 @@
-"""The budget of error that all the tests on a suite's holdout share."""
+"""The α that all the tests on a suite's holdout share. Each test uses up some of it."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,9 @@ from metaevo.evolution.forge.session import HoldoutVerdict
 from metaevo.evolution.stats import gaffke
 from metaevo.evolution.suites.suite import Suite
 
-_REMEMBERED = 2000
+_SAMPLED_INPUTS = 2000
+_ABOVE_EVERY_HASH = "g"
+"""Sorts after any hexadecimal string."""
 
 
 class HoldoutUse(Record):
@@ -23,52 +25,62 @@ class HoldoutUse(Record):
     """The smallest `holdout` that a forge has run with. Beyond it, proposers have seen the cases."""
 
     def next_test(self, suite: Suite) -> int:
-        """The k of the next test. A holdout that is half new begins the count again."""
-        horizon = self.inputs[-1] if len(self.inputs) == _REMEMBERED else "g"
-        current = [each for each in _holdout_inputs(suite) if each <= horizon]
-        return 1 if 2 * len(set(current) - set(self.inputs)) >= max(1, len(current)) else self.spent + 1
+        """The number of the next test, from 1. The count starts again when half of the holdout is new."""
+        highest_sampled = self.inputs[-1] if len(self.inputs) == _SAMPLED_INPUTS else _ABOVE_EVERY_HASH
+        current = {each for each in _holdout_inputs(suite) if each <= highest_sampled}
+        new = current - set(self.inputs)
+        if new and 2 * len(new) >= len(current):
+            return 1
+        return self.spent + 1
 
     def spend(self, suite: Suite, key: str, test: Callable[[float], HoldoutVerdict]) -> None:
-        """Record what `test` says at the next test's α. One that is on record spends nothing."""
-        if key not in self.verdicts:
-            number = self.next_test(suite)
-            self.verdicts[key] = verdict = test(alpha_of(number))
-            self.spent = 0 if verdict.decision == "promoted" else number
-            self.inputs = _holdout_inputs(suite)[:_REMEMBERED] if number == 1 else self.inputs
+        """Run `test` at the next test's α and record its verdict. A key that has a verdict already spends nothing."""
+        if key in self.verdicts:
+            return
+        number = self.next_test(suite)
+        verdict = test(alpha_for_test(number))
+        self.verdicts[key] = verdict
+        self.spent = 0 if verdict.decision == "promoted" else number
+        if number == 1:
+            self.inputs = _holdout_inputs(suite)[:_SAMPLED_INPUTS]
 
 
-def alpha_of(test: int) -> float:
+def alpha_for_test(test: int) -> float:
+    """The α of the test with that number. Over all tests these add up to ALPHA."""
     return gaffke.ALPHA / (test * (test + 1))
 
 
-def use_of(suite: Suite) -> HoldoutUse:
+def holdout_use(suite: Suite) -> HoldoutUse:
     return suite.program.records("holdout", HoldoutUse).get(suite.name) or HoldoutUse()
 
 
 def _update(suite: Suite, change: Callable[[HoldoutUse], None]) -> HoldoutUse:
     def changed(use: HoldoutUse | None) -> HoldoutUse:
-        change(use := use or HoldoutUse())
+        use = use or HoldoutUse()
+        change(use)
         return use
 
     return suite.program.records("holdout", HoldoutUse).update(suite.name, changed)
 
 
 def next_test(suite: Suite) -> int:
-    return use_of(suite).next_test(suite)
+    return holdout_use(suite).next_test(suite)
 
 
-def tested_once(suite: Suite, key: str, test: Callable[[float], HoldoutVerdict]) -> HoldoutVerdict:
+def run_test_once(suite: Suite, key: str, test: Callable[[float], HoldoutVerdict]) -> HoldoutVerdict:
+    """The verdict that is recorded under `key`. If there is none, `test` runs and uses up some of α."""
     return _update(suite, lambda use: use.spend(suite, key, test)).verdicts[key]
 
 
-def exposure(suite: Suite) -> str:
+def searched_holdout_warning(suite: Suite) -> str:
     """A warning, if cases that are now held out were once searched."""
-    share = use_of(suite).smallest_share
-    seen = f"a forge ran with holdout {share:g}, so some cases that are now held out have been searched"
-    return seen if share < suite.file.holdout else ""
+    share = holdout_use(suite).smallest_share
+    if share >= suite.file.holdout:
+        return ""
+    return f"a forge ran with holdout {share:g}, so some cases that are now held out have been searched"
 
 
-def note_share(suite: Suite) -> None:
+def record_holdout_share(suite: Suite) -> None:
     def lower(use: HoldoutUse) -> None:
         use.smallest_share = min(use.smallest_share, suite.file.holdout)
 

@@ -39,16 +39,17 @@ def audit_suite(program: Program, suite_name: str, harness_call_llm: str | None 
 
 
 def next_candidates(program: Program, options: GenerateOptions, research: ResearchSearch) -> Candidates:
-    """What the proposers would put forward next, from the evidence that is stored. No case is run."""
+    """What the proposers would propose next, from the evidence that is stored. No case is run."""
     with Windtunnel(program, options) as tunnel:
         suite = tunnel.suite
         session = find_session(program, suite.name, options.session) or Session(name=suite.name, suite=suite.name)
         session.adopt(suite.workflow, suite.workflow)
-        suite.require_runnable(workflow := session.champion.workflow, options.harness_call_llm)
+        workflow = session.champion.workflow
+        suite.require_runnable(workflow, options.harness_call_llm)
         tunnel.admit([workflow], passes=0, auxiliary=True)
         tunnel.load_stored(workflow, suite.search)
-        found = PopulationBuilder(tunnel, options, session, research).generate(failed_hard(session.gates or []))
+        population = PopulationBuilder(tunnel, options, session, research).generate(failed_hard(session.gates or []))
     candidates = [
-        Candidate(patch=each.patch, diff=diff(workflow, each.workflow)) for each in found.challengers if each.patch
+        Candidate(patch=each.patch, diff=diff(workflow, each.workflow)) for each in population.challengers if each.patch
     ]
-    return Candidates(suite=suite.name, candidates=candidates, refused=found.refused)
+    return Candidates(suite=suite.name, candidates=candidates, refused=population.refused)

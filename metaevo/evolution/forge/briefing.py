@@ -21,14 +21,15 @@ from metaevo.program import Program
 from metaevo.retrieval.passages import ArchivePassage
 
 ResearchSearch = Callable[[Program, int | str, str], Sequence[ArchivePassage]]
-"""Finds the passages of a cube that bear on a query. `operations` supplies it, so that the wings stay apart."""
+"""Finds the passages of a cube that match a query. `operations` supplies it, as evolution may not import research."""
+_MAX_QUERY_CHARS = 1000
 
 
 def research_for(search: ResearchSearch, suite: Suite, workflow: Workflow) -> Sequence[ArchivePassage]:
     if workflow.cube is None:
         return []
     query = suite.brief or workflow.description or workflow.name
-    return search(suite.program, workflow.cube, clip(query, 1000))
+    return search(suite.program, workflow.cube, clip(query, _MAX_QUERY_CHARS))
 
 
 def lesson_key(edit: Edit) -> str:
@@ -51,7 +52,7 @@ class Briefing:
     mode: PatchMode
     models: Models
     random: random.Random
-    """Seeded. A proposer that draws on nothing else is repeatable."""
+    """Seeded. A proposer that has no other source of randomness is repeatable."""
     deadline: float | None = None
 
     def lesson(self, edit: Edit) -> Lesson | None:
@@ -61,10 +62,17 @@ class Briefing:
         """What helped before comes first, then the untried, then the rest by their gain."""
 
         def rank(patch: Patch) -> tuple[int, float]:
-            known = [lesson for edit in patch.edits if (lesson := self.lesson(edit))]
-            outcomes = {lesson.outcome for lesson in known}
-            order = 3 if "hurt" in outcomes else 2 if "unclear" in outcomes else 0 if outcomes else 1
-            return order, -sum(lesson.gain for lesson in known)
+            lessons = [lesson for lesson in map(self.lesson, patch.edits) if lesson]
+            outcomes = {lesson.outcome for lesson in lessons}
+            if "hurt" in outcomes:
+                order = 3
+            elif "unclear" in outcomes:
+                order = 2
+            elif "helped" in outcomes:
+                order = 0
+            else:
+                order = 1
+            return order, -sum(lesson.gain for lesson in lessons)
 
         return sorted(patches, key=rank)
 

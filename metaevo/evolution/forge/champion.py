@@ -1,4 +1,4 @@
-"""Where a suite stands between forges: its champion, whether that still counts, and how to take a promotion back."""
+"""A suite's champion between forges: which workflow it is, whether its evidence is current, and rollback."""
 
 from metaevo.core.base_models import Record
 from metaevo.core.errors import BadInput
@@ -32,21 +32,22 @@ class Rollback(Record):
 
 def champion_of(suite: Suite, session: str | None = None) -> tuple[str, Workflow]:
     """The name and the workflow of the best that the suite has: its champion, or else workflow.yaml."""
-    found = find_session(suite.program, suite.name, session)
-    if found is None or found.edited(suite.workflow):
+    state = find_session(suite.program, suite.name, session)
+    if state is None or state.edited(suite.workflow):
         return "workflow.yaml", suite.workflow
-    return found.champion.id, found.champion.following(suite.workflow).workflow
+    return state.champion.id, state.champion.with_metadata_of(suite.workflow).workflow
 
 
 def champion_status(program: Program, suite_name: str) -> ChampionStatus:
-    """By the session that bears the suite's name; without one, by the best of its others."""
+    """The status in the session that is named after the suite; without one, the best in its other sessions."""
     suite = load_suite(program, suite_name)
-    own = [session for session in sessions(program).all() if session.suite == suite.name]
-    found = [_standing(session, suite) for session in [each for each in own if each.name == suite.name] or own]
-    never = ChampionStatus(
+    suite_sessions = [session for session in sessions(program).all() if session.suite == suite.name]
+    default_sessions = [session for session in suite_sessions if session.name == suite.name]
+    statuses = [_status_in(session, suite) for session in default_sessions or suite_sessions]
+    not_forged = ChampionStatus(
         passed=False, evidence=f"{suite.name} has not been forged", next_step=f"metaevo forge {suite.name}"
     )
-    return max(found, key=lambda each: each.passed, default=never)
+    return max(statuses, key=lambda status: status.passed, default=not_forged)
 
 
 def changed_since_epoch(session: Session, suite: Suite) -> list[str]:
@@ -54,10 +55,10 @@ def changed_since_epoch(session: Session, suite: Suite) -> list[str]:
     if session.options is None:
         return []
     options = session.options.model_copy(update={"suite": str(suite.folder)})
-    return epochs.drift(session, epochs.contract(Experiment(suite.program, options)))
+    return epochs.changed_parts(session, epochs.score_dependencies(Experiment(suite.program, options)))
 
 
-def _standing(session: Session, suite: Suite) -> ChampionStatus:
+def _status_in(session: Session, suite: Suite) -> ChampionStatus:
     champion = f"{suite.name}'s champion {session.champion.id}"
     if session.gates is None or session.options is None:
         problem = f"{champion} has not been measured in epoch {session.epoch}"
@@ -76,22 +77,23 @@ def rollback(program: Program, suite_name: str, session: str | None = None) -> R
     """Make the champion before the last promotion the champion again. No file of the suite changes."""
     suite = load_suite(program, suite_name)
     with session_lock(program, suite.name, session):
-        found = find_session(program, suite.name, session)
-        if found is None or found.active_lineage[-1].verdict is None:
+        state = find_session(program, suite.name, session)
+        if state is None or state.active_lineage[-1].verdict is None:
             raise BadInput(f"{suite.name} has no promotion to roll back.")
-        undone = found.champion
+        undone = state.champion
         applied = suite.workflow.id == undone.workflow.id
-        found.active_lineage[-1].rolled_back = True
-        found.gates = found.unproven = None
-        found.written = undone.workflow.id if applied else found.written
-        save(program, found)
-        recommendation.withdraw(session_folder(program, found.name))
-    change = diff(undone.workflow, found.champion.workflow)
+        state.active_lineage[-1].rolled_back = True
+        state.gates = state.unproven = None
+        if applied:
+            state.written = undone.workflow.id
+        save(program, state)
+        recommendation.withdraw(session_folder(program, state.name))
+    change = diff(undone.workflow, state.champion.workflow)
     return Rollback(
         suite=suite.name,
-        session=found.name,
+        session=state.name,
         undone=str(undone),
-        champion=found.champion.id,
+        champion=state.champion.id,
         diff=change,
         applied=applied,
     )

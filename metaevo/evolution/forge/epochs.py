@@ -1,4 +1,4 @@
-"""An epoch is a hash of what scores depend on. They compare only within one."""
+"""An epoch is a hash of what scores depend on. Scores can be compared only within one epoch."""
 
 from metaevo.core.digests import digest
 from metaevo.core.errors import BadInput, did_you_mean
@@ -7,9 +7,11 @@ from metaevo.evolution.forge.session import Epoch, Session
 from metaevo.evolution.windtunnel.experiment import Experiment
 
 
-def contract(experiment: Experiment) -> dict[str, str]:
+def score_dependencies(experiment: Experiment) -> dict[str, str]:
     """A hash for each thing that scores depend on."""
-    suite, models, fingerprints = experiment.suite, experiment.models, experiment.fingerprints
+    suite = experiment.suite
+    models = experiment.models
+    fingerprints = experiment.fingerprints
     proposers = [fingerprints.of_symbol(name) if ":" in name else name for name in suite.file.proposers]
     auxiliary = models.auxiliary
     faults = [suite.file.injections, suite.file.forbidden_tools]
@@ -26,21 +28,21 @@ def contract(experiment: Experiment) -> dict[str, str]:
     }
 
 
-def drift(session: Session, parts: dict[str, str]) -> list[str]:
+def changed_parts(session: Session, parts: dict[str, str]) -> list[str]:
     """What has changed since the session's epoch opened."""
     current = next(epoch for epoch in session.epochs if epoch.name == session.epoch)
     return [name for name, value in parts.items() if current.parts.get(name) != value]
 
 
 def enter(session: Session, parts: dict[str, str], options: ForgeOptions) -> str:
-    """Stay in the epoch or open the next, and say which."""
+    """Stay in the epoch or open the next. Returns which of these happened, for the journal."""
     names = [epoch.name for epoch in session.epochs]
     if names and options.epoch:
         if options.epoch not in names:
             raise BadInput(f'the session has no epoch "{options.epoch}".{did_you_mean(options.epoch, names)}')
         session.epoch = options.epoch
         return f"pinned to epoch {session.epoch}"
-    changed = drift(session, parts) if names else []
+    changed = changed_parts(session, parts) if names else []
     if names and not changed:
         return f"epoch {session.epoch}"
     if changed and options.no_auto_epoch:
@@ -53,4 +55,6 @@ def enter(session: Session, parts: dict[str, str], options: ForgeOptions) -> str
     kept = {entry.generation for entry in session.lineage}
     session.generations = {name: each for name, each in session.generations.items() if name in kept}
     session.unproven = session.gates = None
-    return f"opened epoch {session.epoch}" + (f" (changed: {', '.join(changed)})" if changed else "")
+    if changed:
+        return f"opened epoch {session.epoch} (changed: {', '.join(changed)})"
+    return f"opened epoch {session.epoch}"

@@ -1,4 +1,4 @@
-"""The forge's account of a run: its trace, its evidence, and each round summed up."""
+"""The record of a forge: its trace, its evidence files, and the summary of each round."""
 
 import logging
 
@@ -16,57 +16,69 @@ from metaevo.formats.blocks import Heading, Table, markdown
 from metaevo.formats.text import write_text
 
 log = logging.getLogger(__name__)
-_NODES = dict(
-    zip("ABCDEFG", ("ingest", "generate", "audit", "windtunnel", "synthesis", "patch", "package"), strict=True)
-)
+_STEPS = {
+    "A": "ingest",
+    "B": "generate",
+    "C": "audit",
+    "D": "windtunnel",
+    "E": "synthesis",
+    "F": "patch",
+    "G": "package",
+}
+_WORST_TO_BEST = ("rejected", "deferred", "promoted")
 _KEPT_LINES = 500
 
 
 class Journal:
     def __init__(self, tunnel: Windtunnel, options: ForgeOptions, session: str) -> None:
-        self._tunnel, self._options = tunnel, options
+        self._tunnel = tunnel
+        self._options = options
         self.folder = session_folder(tunnel.program, session)
         self.round = 0
         self.bundles: dict[str, str] = {}
         self._lines: list[tuple[object, str, str]] = []
 
-    def note(self, node: str, text: str) -> None:
-        log.info("%s %s: %s", node, _NODES[node], text)
-        self._lines.append((self.round or "", f"{node} {_NODES[node]}", text))
+    def record(self, step: str, text: str) -> None:
+        """Log a line, and add it to trace.md. `step` is a letter of the state machine."""
+        log.info("%s %s: %s", step, _STEPS[step], text)
+        self._lines.append((self.round or "", f"{step} {_STEPS[step]}", text))
         table = Table(("round", "node", "what happened"), self._lines[-_KEPT_LINES:])
         write_text(self.folder / "state_machine/trace.md", markdown([Heading(f"Session {self.folder.name}"), table]))
 
-    def evidence(self, generation: Generation, gates: list[Gate]) -> RunRecord:
+    def write_evidence(self, generation: Generation, gates: list[Gate]) -> RunRecord:
         evidence = write_run_files(self._tunnel, self._options, generation.workflow, generation.id, gates)
-        if (bundle := evidence.report.bundle) and self.bundles.get(generation.id) != bundle:
+        bundle = evidence.report.bundle
+        if bundle and self.bundles.get(generation.id) != bundle:
             self.bundles[generation.id] = bundle
-            self.note("E", f"failure bundle: {bundle}")
+            self.record("E", f"failure bundle: {bundle}")
         return evidence
 
 
 def held_out_gain(tunnel: Windtunnel, first: Generation, last: Generation) -> Difference | None:
-    """From what has been measured under the present scorer and faults. None if there is nothing to compare."""
+    """`last` against `first` on the holdout, from stored units. None if there is nothing to compare."""
     if first.id == last.id:
         return None
     before, after = (tunnel.load_stored(each.workflow, tunnel.suite.holdout) for each in (first, last))
-    return found if (found := difference(before, after, gaffke.ALPHA / 2)).cases else None
+    gain = difference(before, after, gaffke.ALPHA / 2)
+    return gain if gain.cases else None
 
 
-def summarize_round(played: Round, tunnel: Windtunnel, session: Session, stop: tuple[Stop, str] | None) -> Round:
-    """A round is what its most successful trial was, unless it was cut short."""
+def summarize_round(round_: Round, tunnel: Windtunnel, session: Session, stop: tuple[Stop, str] | None) -> Round:
+    """Fill in the round's decision and scores from its most successful trial, or from why it stopped."""
     if stop and stop[0] != "exhausted":
-        played.rejection_reason = f"{'aborted: ' * played.aborted}{stop[1]}"
-        played.tournament_decision = "deferred" if played.aborted else "rejected"
-    if not played.trials:
-        return played
-    order = ("rejected", "deferred", "promoted")
-    telling = max(reversed(played.trials), key=lambda trial: order.index(trial.decision))
-    found = telling.verdict.difference if telling.verdict else telling.search
-    if telling.parent != played.parent_generation_id:
-        found = held_out_gain(tunnel, session.generations[played.parent_generation_id], session.champion) or found
-    played.proposed_generation_id = telling.best
-    played.parent_scalar, played.child_scalar, played.delta_scalar = 1 - found.before, 1 - found.after, -found.gain
-    if telling.decision == "promoted" or not played.aborted:
-        played.tournament_decision = telling.decision
-        played.rejection_reason = None if telling.decision == "promoted" else telling.summary
-    return played
+        round_.rejection_reason = f"aborted: {stop[1]}" if round_.aborted else stop[1]
+        round_.tournament_decision = "deferred" if round_.aborted else "rejected"
+    if not round_.trials:
+        return round_
+    best_trial = max(reversed(round_.trials), key=lambda trial: _WORST_TO_BEST.index(trial.decision))
+    change = best_trial.verdict.difference if best_trial.verdict else best_trial.search
+    if best_trial.parent != round_.parent_generation_id:
+        change = held_out_gain(tunnel, session.generations[round_.parent_generation_id], session.champion) or change
+    round_.proposed_generation_id = best_trial.best
+    round_.parent_scalar = 1 - change.before
+    round_.child_scalar = 1 - change.after
+    round_.delta_scalar = -change.gain
+    if best_trial.decision == "promoted" or not round_.aborted:
+        round_.tournament_decision = best_trial.decision
+        round_.rejection_reason = None if best_trial.decision == "promoted" else best_trial.summary
+    return round_

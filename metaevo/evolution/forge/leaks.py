@@ -11,24 +11,27 @@ from metaevo.evolution.case import Case
 from metaevo.evolution.workflow.patches import AddNode, Patch, Refused, SetParam, SetPolicy
 from metaevo.evolution.workflow.schema import Workflow
 
-_RUN = 8
-"""So many words in a row from one case are a quotation."""
-_SHARED = 3
-"""Words that so many cases share are the task's own: a label, or a standing instruction."""
+_QUOTATION_WORDS = 8
+"""This many words in a row from one case are a quotation."""
+_COMMON_CASES = 3
+"""Words that this many cases share belong to the task: a label, or a fixed instruction."""
+_WORD_INSIDE_SENTENCE = re.compile(r"(?<![.!?:] )(?<!^)\b\w+", re.MULTILINE)
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def _runs(words: Sequence[str], length: int) -> set[str]:
-    return {" ".join(words[at : at + length]) for at in range(len(words) - length + 1)}
+def _ngrams(words: Sequence[str], length: int) -> set[str]:
+    """Every sequence of `length` words in a row."""
+    return {" ".join(words[start : start + length]) for start in range(len(words) - length + 1)}
 
 
-def _telling(text: str) -> bool:
+def _is_distinctive(text: str) -> bool:
     """Whether an input or answer is unlikely to turn up in a prompt by chance."""
-    words = _words(text)
-    return len(words) > 1 or len(text) >= 9 or len(text) >= 3 and any(letter.isdigit() for letter in text)
+    if len(_words(text)) > 1 or len(text) >= 9:
+        return True
+    return len(text) >= 3 and any(letter.isdigit() for letter in text)
 
 
 class Leaks:
@@ -37,8 +40,8 @@ class Leaks:
 
     @cached_property
     def _quotations(self) -> set[str]:
-        counts = Counter(run for case in self._cases for run in self._of_case(case))
-        return {run for run, count in counts.items() if count < _SHARED}
+        counts = Counter(ngram for case in self._cases for ngram in self._case_ngrams(case))
+        return {ngram for ngram, count in counts.items() if count < _COMMON_CASES}
 
     @cached_property
     def _names(self) -> set[str]:
@@ -46,25 +49,26 @@ class Leaks:
         counts = Counter(
             answer for case in self._cases for answer in case.expected if answer.istitle() and len(answer) > 3
         )
-        return {answer for answer, count in counts.items() if count < _SHARED}
+        return {answer for answer, count in counts.items() if count < _COMMON_CASES}
 
     @staticmethod
-    def _of_case(case: Case) -> set[str]:
-        texts = [_words(text) for text in (case.text, *case.expected) if _telling(text)]
-        return {run for words in texts if words for run in _runs(words, min(_RUN, len(words)))}
+    def _case_ngrams(case: Case) -> set[str]:
+        texts = [_words(text) for text in (case.text, *case.expected) if _is_distinctive(text)]
+        return {ngram for words in texts if words for ngram in _ngrams(words, min(_QUOTATION_WORDS, len(words)))}
 
-    def _found(self, text: str) -> set[str]:
+    def _quoted_in(self, text: str) -> set[str]:
         words = _words(text)
-        runs = {run for length in range(1, _RUN + 1) for run in _runs(words, length)}
-        return runs & self._quotations | set(re.findall(r"(?<![.!?:] )(?<!^)\b\w+", text, re.MULTILINE)) & self._names
+        ngrams = {ngram for length in range(1, _QUOTATION_WORDS + 1) for ngram in _ngrams(words, length)}
+        names = set(_WORD_INSIDE_SENTENCE.findall(text))
+        return (ngrams & self._quotations) | (names & self._names)
 
     def check(self, workflow: Workflow, patch: Patch) -> None:
         """Raises Refused. The message never says which case, since it may be on the holdout."""
-        for new, old in self._written(workflow, patch):
-            if self._found(new) - self._found(old):
+        for new, old in self._proposed_texts(workflow, patch):
+            if self._quoted_in(new) - self._quoted_in(old):
                 raise Refused("it quotes a case or its answer")
 
-    def _written(self, workflow: Workflow, patch: Patch) -> Iterator[tuple[str, str]]:
+    def _proposed_texts(self, workflow: Workflow, patch: Patch) -> Iterator[tuple[str, str]]:
         """Each text that the proposer wrote, with the text that it replaces."""
         nodes = {node.id: node for node in workflow.nodes}
         for edit in patch.edits:
@@ -83,5 +87,6 @@ class Leaks:
         answers = {input_key(case.text): case.expected for case in self._cases if not case.held_out}
         for example in examples:
             fields = example if isinstance(example, dict) else {}
-            if fields.get("output") not in answers.get(input_key(str(fields.get("input"))), ()):
+            expected = answers.get(input_key(str(fields.get("input"))), ())
+            if fields.get("output") not in expected:
                 raise Refused("an example is not a case of the search side")

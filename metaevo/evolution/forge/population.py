@@ -27,25 +27,27 @@ T = TypeVar("T")
 Offers = Iterator[tuple[Generation, Patch | Refused]]
 MAX_GRID = 64
 _MAX_DRAWS = 3000
-_MAX_MENDS = 3
-_EXAMPLES = 8
-_FRONT = 8
+_MAX_AUDIT_FIXES = 3
+_EXAMPLES_PER_CLUSTER = 8
+_MAX_FRONT_SIZE = 8
 
 
 @dataclass
 class Population:
     challengers: list[Generation] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
-    """What a model or the user's proposer offered in vain, and why."""
+    """The refused proposals of a model or of the user's proposer, each with the reason."""
 
 
 def fix_hard_violations(suite: Suite, workflow: Workflow, stand_in: str | None) -> tuple[Workflow, list[Patch]]:
-    """Patch HARD audit findings away. Raises Refused when a pass makes no progress."""
+    """The workflow with its HARD audit findings fixed, and the patches used. Raises Refused if one remains."""
     patches: list[Patch] = []
-    for _ in range(_MAX_MENDS + 1):
-        if not (hard := [each for each in suite.audit(workflow, stand_in) if each.severity == "HARD"]):
+    for _ in range(_MAX_AUDIT_FIXES + 1):
+        hard = [each for each in suite.audit(workflow, stand_in) if each.severity == "HARD"]
+        if not hard:
             return workflow, patches
-        if (patch := next(repair.for_audit(workflow, hard), None)) is None:
+        patch = next(repair.for_audit(workflow, hard), None)
+        if patch is None:
             break
         workflow = apply(workflow, patch)
         patches.append(patch)
@@ -56,7 +58,10 @@ class PopulationBuilder:
     def __init__(
         self, tunnel: Windtunnel, options: GenerateOptions, session: Session, research: ResearchSearch
     ) -> None:
-        self.tunnel, self.suite, self.options, self.session = tunnel, tunnel.suite, options, session
+        self.tunnel = tunnel
+        self.suite = tunnel.suite
+        self.options = options
+        self.session = session
         self._research = research
         self._leaks = Leaks(self.suite.cases)
         self._proposers: dict[str, Proposer] = {
@@ -66,18 +71,20 @@ class PopulationBuilder:
     def generate(self, failed_gates: Sequence[Gate]) -> Population:
         """The proposers take turns on the champion; one more turn goes to a parent from the Pareto front."""
         streams = self._streams(self.session.champion, failed_gates, self._proposers)
-        if other := self._from_front():
-            streams.append(_in_turn(self._streams(other, failed_gates, self._proposers)))
+        if other := self._parent_from_pareto_front():
+            streams.append(_round_robin(self._streams(other, failed_gates, self._proposers)))
         return self._fill(streams, self.options.population)
 
     def patches_for(self, parent: Generation, failed_gates: Sequence[Gate]) -> Population:
-        """Fixes for failed gates: aimed ones if there are any, else whatever the proposers have."""
-        aimed = {name: each for name, each in self._proposers.items() if name not in ("tuning", "examples", "repair")}
+        """Fixes for failed gates: targeted ones if there are any, else whatever the proposers have."""
+        targeted = {
+            name: each for name, each in self._proposers.items() if name not in ("tuning", "examples", "repair")
+        }
         if "repair" in self._proposers:
-            aimed["repair"] = repair.for_gates
-        found = self._fill(self._streams(parent, failed_gates, aimed), self.options.population)
-        if found.challengers:
-            return found
+            targeted["repair"] = repair.for_gates
+        population = self._fill(self._streams(parent, failed_gates, targeted), self.options.population)
+        if population.challengers:
+            return population
         return self._fill(self._streams(parent, failed_gates, self._proposers), self.options.population)
 
     def whole_grid(self) -> Population:
@@ -86,51 +93,58 @@ class PopulationBuilder:
         if len(grid) > MAX_GRID:
             raise BadInput(f"--grid takes at most {MAX_GRID} combinations. Narrow `tune`.", self.suite.workflow_path)
         patches = [tuning.patch_of(edits).model_copy(update={"proposer": "grid"}) for edits in grid]
-        return self._fill([((champion, patch) for patch in patches)], MAX_GRID, again=True)
+        return self._fill([((champion, patch) for patch in patches)], MAX_GRID, allow_tried=True)
 
-    def _fill(self, streams: list[Offers], size: int, again: bool = False) -> Population:
-        """One challenger from each stream in turn. A refused proposal is replaced, a bounded number of times."""
-        found, session = Population(), self.session
-        seen = (set() if again else session.tried()) | {session.champion.workflow.id}
-        accepted = [self._accepted(itertools.islice(stream, _MAX_DRAWS), seen, found) for stream in streams]
-        for parent, patch, workflow in itertools.islice(_in_turn(accepted), size):
-            patch.hypothesis += f", on top of {parent.id}" * (parent.id != session.champion.id)
-            name = f"g{session.born + len(found.challengers)}"
+    def _fill(self, streams: list[Offers], size: int, allow_tried: bool = False) -> Population:
+        """Take one challenger from each stream in turn. A refused proposal is replaced, a bounded number of times."""
+        session = self.session
+        population = Population()
+        seen = {session.champion.workflow.id}
+        if not allow_tried:
+            seen |= session.tried()
+        accepted = [self._accepted(itertools.islice(stream, _MAX_DRAWS), seen, population) for stream in streams]
+        for parent, patch, workflow in itertools.islice(_round_robin(accepted), size):
+            if parent.id != session.champion.id:
+                patch.hypothesis += f", on top of {parent.id}"
+            name = f"g{session.born + len(population.challengers)}"
             child = Generation(id=name, definition=workflow.plain(), epoch=session.epoch, parent=parent.id, patch=patch)
-            found.challengers.append(child)
-        return found
+            population.challengers.append(child)
+        return population
 
     def _accepted(
-        self, stream: Offers, seen: set[str], found: Population
+        self, stream: Offers, seen: set[str], population: Population
     ) -> Iterator[tuple[Generation, Patch, Workflow]]:
+        """Yield the valid proposals that are not in `seen`, and add the refusals to the population."""
         for parent, patch in stream:
             try:
                 if isinstance(patch, Refused):
                     raise patch
-                patch, workflow = self._vetted(parent.workflow, patch, seen)
-            except Refused as why:
+                patch, workflow = self._check_and_apply(parent.workflow, patch, seen)
+            except Refused as refusal:
                 if isinstance(patch, Refused) or patch.proposer not in BUILT_IN or patch.proposer == "reflection":
-                    reason = str(why) if why is patch else f"{clip(str(patch))}: {why}"
-                    found.refused += [reason] if reason not in found.refused else []
+                    reason = str(refusal) if refusal is patch else f"{clip(str(patch))}: {refusal}"
+                    if reason not in population.refused:
+                        population.refused.append(reason)
                 continue
             if workflow.id not in seen:
                 seen.add(workflow.id)
                 yield parent, patch, workflow
 
-    def _vetted(self, parent: Workflow, patch: Patch, seen: set[str]) -> tuple[Patch, Workflow]:
+    def _check_and_apply(self, parent: Workflow, patch: Patch, seen: set[str]) -> tuple[Patch, Workflow]:
+        """The patch with any audit fixes added, and the workflow that it gives. Raises Refused."""
         mode = self.options.patch_mode
         if mode == "minimal" and not all(isinstance(edit, SetParam) for edit in patch.edits):
             raise Refused("--patch-mode minimal changes parameters only")
         if mode != "aggressive" and len(patch.edits) > 1 and patch.proposer not in ("combine", "tuning", "grid"):
             raise Refused("several changes at once need --patch-mode aggressive")
-        if any(edit in self.session.taken_back for edit in patch.edits):
+        if any(edit in self.session.rolled_back_edits for edit in patch.edits):
             raise Refused("a person rolled that change back")
         workflow = apply(parent, patch)
         if workflow.id in seen:
             return patch, workflow
         self._leaks.check(parent, patch)
-        workflow, mends = fix_hard_violations(self.suite, workflow, self.options.harness_call_llm)
-        edits = [*patch.edits, *(edit for each in mends for edit in each.edits)]
+        workflow, fixes = fix_hard_violations(self.suite, workflow, self.options.harness_call_llm)
+        edits = [*patch.edits, *(edit for each in fixes for edit in each.edits)]
         return patch.model_copy(update={"edits": edits}), workflow
 
     def _streams(
@@ -140,7 +154,7 @@ class PopulationBuilder:
             workflow=parent.workflow,
             brief=self.suite.brief,
             cases=[self.suite.cases[number] for number in self.suite.search],
-            clusters=clusters(self.tunnel, parent.workflow, self.suite.search, _EXAMPLES),
+            clusters=clusters(self.tunnel, parent.workflow, self.suite.search, _EXAMPLES_PER_CLUSTER),
             failed_gates=failed_gates,
             violations=self.suite.audit(parent.workflow, self.options.harness_call_llm),
             lessons=self.session.lessons,
@@ -150,21 +164,20 @@ class PopulationBuilder:
             random=random.Random(f"{self.options.seed} {self.session.born} {parent.id}"),
             deadline=self.tunnel.deadline,
         )
-        return [_drawn(name, proposer, briefing, parent) for name, proposer in proposers.items()]
+        return [_run_proposer(name, proposer, briefing, parent) for name, proposer in proposers.items()]
 
-    def _from_front(self) -> Generation | None:
-        """An earlier challenger that is the best on some cases and that no other beats on all."""
-        session, search = self.session, self.suite.search
-        raced = [each for each in session.generations.values() if each.epoch == session.epoch and (each.gain or 0) > 0]
-        rivals = sorted(raced, key=lambda each: (-each.raced, -(each.gain or 0)))[:_FRONT]
-        rivals = [
-            session.champion,
-            *(each for each in rivals if each.id not in {r.generation for r in session.lineage}),
-        ]
-        results = [self.tunnel.load_stored(each.workflow, search) for each in rivals]
+    def _parent_from_pareto_front(self) -> Generation | None:
+        """Draw an earlier challenger that is the best on some cases and that no other beats on all."""
+        session = self.session
+        ahead = [each for each in session.generations.values() if each.epoch == session.epoch and (each.gain or 0) > 0]
+        strongest = sorted(ahead, key=lambda each: (-each.raced, -(each.gain or 0)))[:_MAX_FRONT_SIZE]
+        in_lineage = {entry.generation for entry in session.lineage}
+        rivals = [each for each in strongest if each.id not in in_lineage]
+        results = [self.tunnel.load_stored(each.workflow, self.suite.search) for each in (session.champion, *rivals)]
         wins = pareto_wins(np.array([each.by_case(each["score"]) for each in results]))[1:]
-        draw = random.Random(f"{self.options.seed} {session.born}")
-        return draw.choices(rivals[1:], wins)[0] if any(wins) else None
+        if not any(wins):
+            return None
+        return random.Random(f"{self.options.seed} {session.born}").choices(rivals, wins)[0]
 
 
 def pareto_wins(scores: np.ndarray) -> list[int]:
@@ -172,15 +185,15 @@ def pareto_wins(scores: np.ndarray) -> list[int]:
     known = np.nan_to_num(scores, nan=-1.0)
     wins = ((known == known.max(axis=0)) & (known > known[0])).sum(axis=1)
     dominated = [any((other >= row).all() and (other > row).any() for other in known) for row in known]
-    return [0 if out else int(count) for count, out in zip(wins, dominated, strict=True)]
+    return [0 if is_dominated else int(count) for count, is_dominated in zip(wins, dominated, strict=True)]
 
 
-def _drawn(name: str, proposer: Proposer, briefing: Briefing, parent: Generation) -> Offers:
+def _run_proposer(name: str, proposer: Proposer, briefing: Briefing, parent: Generation) -> Offers:
     try:
         for patch in proposer(briefing):
             yield parent, Patch.model_validate(patch).model_copy(update={"proposer": name})
-    except Refused as why:
-        yield parent, why
+    except Refused as refusal:
+        yield parent, refusal
     except MetaevoError:
         raise
     except Exception as error:
@@ -189,7 +202,8 @@ def _drawn(name: str, proposer: Proposer, briefing: Briefing, parent: Generation
         raise NoEvidence(f"the proposer {name} failed: {type(error).__name__}: {clip(str(error), 200)}") from None
 
 
-def _in_turn(streams: Sequence[Iterator[T]]) -> Iterator[T]:
+def _round_robin(streams: Sequence[Iterator[T]]) -> Iterator[T]:
+    """Yield one item from each stream in turn, until all are exhausted."""
     waiting = list(streams)
     while waiting:
         stream = waiting.pop(0)

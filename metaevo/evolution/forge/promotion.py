@@ -9,7 +9,7 @@ import numpy as np
 
 from metaevo.core.digests import digest
 from metaevo.core.wording import plural
-from metaevo.evolution.forge.alpha_budget import tested_once, use_of
+from metaevo.evolution.forge.alpha_budget import holdout_use, run_test_once
 from metaevo.evolution.forge.race import RaceClaim
 from metaevo.evolution.forge.session import HoldoutVerdict
 from metaevo.evolution.stats import decision_rule, power
@@ -20,6 +20,8 @@ from metaevo.evolution.windtunnel.measure import Windtunnel
 from metaevo.evolution.workflow.schema import Workflow
 
 _RERUNS = 2
+_MIN_GROWTH = 1.2
+"""An unproven winner is said to need at least this many times the suite's cases."""
 
 
 class Objection(NamedTuple):
@@ -40,19 +42,20 @@ class HoldoutTest:
     def objection(self, cases: Sequence[int]) -> Objection | None:
         if lost := self._lost_gates(cases):
             return Objection(f"it fails {lost[0].id} ({lost[0].evidence})", lost)
-        pins = self._lost_pins(cases)
-        return Objection(f"it loses {plural(pins, 'pinned case')}", []) if pins else None
+        lost_cases = self._count_lost_pinned_cases(cases)
+        return Objection(f"it loses {plural(lost_cases, 'pinned case')}", []) if lost_cases else None
 
     def _lost_gates(self, cases: Sequence[int]) -> list[Gate]:
         """The HARD gates that the champion passes and the challenger does not."""
         rules = self.tunnel.suite.rules
         before, after = self.tunnel.measure([self.champion, self.challenger], cases, self.label)
-        excused = {gate.id for gate in gates.judge(rules, before) if not gate.passed}
-        return [gate for gate in failed_hard(gates.judge(rules, after, before)) if gate.id not in excused]
+        already_failing = {gate.id for gate in gates.judge(rules, before) if not gate.passed}
+        return [gate for gate in failed_hard(gates.judge(rules, after, before)) if gate.id not in already_failing]
 
-    def _lost_pins(self, cases: Sequence[int]) -> int:
+    def _count_lost_pinned_cases(self, cases: Sequence[int]) -> int:
         """Pinned cases that the champion passes, and that the challenger fails in its run and in two more."""
-        tunnel, suite = self.tunnel, self.tunnel.suite
+        tunnel = self.tunnel
+        suite = tunnel.suite
         pinned = [number for number in cases if suite.rules.quality.monotonic or suite.cases[number].pinned]
         before, after = tunnel.measure([self.champion, self.challenger], pinned, self.label)
         lost = np.argwhere((before["cause"] == 0).all(axis=2) & (after["cause"] > 0).any(axis=2))
@@ -64,7 +67,8 @@ class HoldoutTest:
 
     def decide(self, claim: RaceClaim, fixed: int = 0) -> HoldoutVerdict:
         """Test the claim on the holdout; or on all cases, when it is one of `fixed` candidates chosen beforehand."""
-        tunnel, suite = self.tunnel, self.tunnel.suite
+        tunnel = self.tunnel
+        suite = tunnel.suite
         cases = tunnel.all_cases if fixed else suite.holdout
         workflows = [self.champion, self.challenger]
         if claim.finding != "better":
@@ -75,14 +79,15 @@ class HoldoutTest:
             [[point.key for point in tunnel.points], tunnel.replications, suite.rules.model_dump()],
             [claim.finding, claim.gate and claim.gate.id, fixed],
         )
-        if key not in use_of(suite).verdicts:
+        if key not in holdout_use(suite).verdicts:
             tunnel.recheck_cached_crashes(self.champion, f"{self.label} · champion")
         tunnel.measure(workflows, cases, f"{self.label} · holdout")
         objection = self.objection(tunnel.all_cases)
-        return tested_once(suite, key, lambda alpha: self._verdict(claim, fixed, alpha / (fixed or 1), objection))
+        return run_test_once(suite, key, lambda alpha: self._verdict(claim, fixed, alpha / (fixed or 1), objection))
 
     def _hypothesis(self, claim: RaceClaim, cases: Sequence[int]) -> Hypothesis:
-        tunnel, quality = self.tunnel, self.tunnel.suite.rules.quality
+        tunnel = self.tunnel
+        quality = tunnel.suite.rules.quality
         before = tunnel.results(self.champion).on(cases)
         after = tunnel.results(self.challenger).on(cases)
         if claim.finding == "better":
@@ -120,9 +125,10 @@ class HoldoutTest:
         return verdict
 
     def _cases_needed(self, hypothesis: Hypothesis, alpha: float) -> int:
-        """In the whole suite, if the gain is what it seems. The next test will have less α than this one had."""
-        scale = max(
-            power.cases_needed(float(values.mean()) - null, alpha / 3, float(values.std())) / len(values)
+        """How many cases the suite needs if the gain is what it seems, rounded up to a multiple of ten."""
+        next_alpha = alpha / 3  # the second test on a holdout has a third of the first one's α
+        growth = max(
+            power.cases_needed(float(values.mean()) - null, next_alpha, float(values.std())) / len(values)
             for values, null, _ in hypothesis.requirements
         )
-        return 10 * math.ceil(max(scale, 1.2) * len(self.tunnel.all_cases) / 10)
+        return 10 * math.ceil(max(growth, _MIN_GROWTH) * len(self.tunnel.all_cases) / 10)

@@ -9,26 +9,28 @@ from metaevo.formats.blocks import Block, Code, Heading, Table, Text, markdown
 from metaevo.formats.text import write_json, write_text
 from metaevo.formats.yaml_writing import dump_yaml
 
-_FILES = ("recommendation.md", "recommendation.json", "champion.yaml")
+_MARKDOWN_FILE = "recommendation.md"
+_JSON_FILE = "recommendation.json"
+_WORKFLOW_FILE = "champion.yaml"
 
 
 def recommend(folder: Path, session: Session, written: Workflow) -> None:
-    champion, gates = session.champion, session.gates or []
+    champion = session.champion
+    gate_rows = [(gate.id, gate.severity, gate.passed, gate.evidence) for gate in session.gates or []]
     change = diff(written, champion.workflow)
     blocks: list[Block] = [
         Heading(f"Recommendation for {session.suite}: {champion.id}"),
         *(Text(entry.summary) for entry in session.active_lineage),
-        Table(("gate", "severity", "passed", "evidence"), [(g.id, g.severity, g.passed, g.evidence) for g in gates]),
-        *([Code(change, "diff")] if change else [Text("Keep workflow.yaml as it is.")]),
+        Table(("gate", "severity", "passed", "evidence"), gate_rows),
+        Code(change, "diff") if change else Text("Keep workflow.yaml as it is."),
     ]
     summary = session.model_dump(mode="json", include={"suite", "epoch", "lineage", "gates"})
-    write_text(folder / _FILES[0], markdown(blocks))
-    write_json(
-        folder / _FILES[1], {"champion_id": champion.id, "champion": champion.definition, "diff": change} | summary
-    )
-    write_text(folder / _FILES[2], dump_yaml(champion.definition))
+    details = {"champion_id": champion.id, "champion": champion.definition, "diff": change}
+    write_text(folder / _MARKDOWN_FILE, markdown(blocks))
+    write_json(folder / _JSON_FILE, details | summary)
+    write_text(folder / _WORKFLOW_FILE, dump_yaml(champion.definition))
 
 
 def withdraw(folder: Path) -> None:
-    for name in _FILES:
+    for name in (_MARKDOWN_FILE, _JSON_FILE, _WORKFLOW_FILE):
         (folder / name).unlink(missing_ok=True)

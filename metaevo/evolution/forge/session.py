@@ -1,4 +1,4 @@
-"""A session: the blackboard that the forge's nodes share, as the store keeps it."""
+"""A session: the state that the forge's steps share, as the store keeps it."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -41,19 +41,20 @@ class Generation(Record):
     mean_cost_usd: float | None = None
     latency_p50_ms: float | None = None
 
-    def note(self, score: float, metric: Callable[[str], float | None]) -> None:
-        """Keep its quality and its costs."""
-        self.score, self.mean_tokens = score, metric("mean_tokens")
-        self.mean_cost_usd, self.latency_p50_ms = metric("mean_cost_usd"), metric("latency_p50_ms")
+    def record_metrics(self, score: float, metric: Callable[[str], float | None]) -> None:
+        self.score = score
+        self.mean_tokens = metric("mean_tokens")
+        self.mean_cost_usd = metric("mean_cost_usd")
+        self.latency_p50_ms = metric("latency_p50_ms")
 
     @cached_property
     def workflow(self) -> Workflow:
         return Workflow.model_validate(self.definition)
 
-    def following(self, written: Workflow) -> "Generation":
-        """With the name, cube, `tune` spaces and locks that workflow.yaml has now. None of them changes a result."""
-        own = {node.id: {"tune": node.tune, "locked": node.locked} for node in written.nodes}
-        nodes = [node.model_copy(update=own.get(node.id, {})) for node in self.workflow.nodes]
+    def with_metadata_of(self, written: Workflow) -> "Generation":
+        """A copy with the name, cube, `tune` spaces and locks of workflow.yaml. None of them changes a result."""
+        node_metadata = {node.id: {"tune": node.tune, "locked": node.locked} for node in written.nodes}
+        nodes = [node.model_copy(update=node_metadata.get(node.id, {})) for node in self.workflow.nodes]
         labels = written.model_dump(include={"name", "cube", "description", "accumulate"})
         definition = self.workflow.model_copy(update=labels | {"nodes": nodes}).plain()
         return Generation.model_validate(self.model_dump() | {"definition": definition})
@@ -179,18 +180,17 @@ class Session(Record):
     @property
     def start(self) -> Generation:
         """The last workflow that a person wrote."""
-        return self.generations[
-            next(entry.generation for entry in reversed(self.active_lineage) if entry.verdict is None)
-        ]
+        starts = (entry for entry in reversed(self.active_lineage) if entry.verdict is None)
+        return self.generations[next(starts).generation]
 
     @property
     def anchor(self) -> Generation:
-        """The last champion that was not let in as merely "not inferior". Quality may not drift down from it."""
-        firm = [entry for entry in self.active_lineage if entry.verdict is None or entry.verdict.finding == "better"]
-        return self.generations[firm[-1].generation]
+        """The last champion that was not promoted as merely "not inferior". Quality may not drift down from it."""
+        entries = [entry for entry in self.active_lineage if entry.verdict is None or entry.verdict.finding == "better"]
+        return self.generations[entries[-1].generation]
 
     @property
-    def taken_back(self) -> list[Edit]:
+    def rolled_back_edits(self) -> list[Edit]:
         patches = (self.generations[entry.generation].patch for entry in self.lineage if entry.rolled_back)
         return [edit for patch in patches if patch for edit in patch.edits]
 
@@ -206,13 +206,15 @@ class Session(Record):
         """A person's edit of workflow.yaml becomes the starting point, unless it is the champion, applied."""
         if not self.lineage or self.edited(written):
             start = Generation(id=f"g{self.born}", definition=runnable.plain(), epoch=self.epoch)
-            summary = f"Started from workflow.yaml{', patched to pass the audit' * (runnable.id != written.id)}."
+            summary = "Started from workflow.yaml."
+            if runnable.id != written.id:
+                summary = "Started from workflow.yaml, patched to pass the audit."
             self.born += 1
             self.generations[start.id] = start
             self.lineage.append(LineageEntry(generation=start.id, summary=summary, created=now()))
             self.unproven = self.gates = None
         self.written = written.id
-        self.generations[self.champion.id] = self.champion.following(written)
+        self.generations[self.champion.id] = self.champion.with_metadata_of(written)
 
 
 def sessions(program: Program) -> Records[Session]:
@@ -233,7 +235,9 @@ def find_session(program: Program, suite: str, name: str | None = None) -> Sessi
 
 
 def require_latest(stored: Session | None, session: Session) -> None:
-    if (stored.revision if stored else 0) != session.revision:
+    """Raises Halt if the stored session has been saved since `session` was read."""
+    stored_revision = stored.revision if stored else 0
+    if stored_revision != session.revision:
         raise Halt(f'Another forge has moved the session "{session.name}" on. Run again to start from its result.')
 
 
@@ -246,12 +250,16 @@ def save(program: Program, session: Session) -> None:
 
     session.revision = sessions(program).update(session.name, advance).revision
     write_json(session_folder(program, session.name) / "forge_state.json", session)
-    _mirror_promotions(program, session)
+    _sync_promotions(program, session)
 
 
-def _mirror_promotions(program: Program, session: Session) -> None:
-    prefix, current = f"{session.suite}/{session.name}/", {}
-    for entry in (each for each in session.lineage if each.verdict):
+def _sync_promotions(program: Program, session: Session) -> None:
+    """Make the store's promotion records for this session match its lineage."""
+    prefix = f"{session.suite}/{session.name}/"
+    current = {}
+    for entry in session.lineage:
+        if entry.verdict is None:
+            continue
         generation = session.generations[entry.generation]
         current[prefix + generation.workflow.id] = Promotion(
             suite=session.suite,

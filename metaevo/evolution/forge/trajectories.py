@@ -8,15 +8,17 @@ from metaevo.evolution.workflow.schema import Workflow
 
 _MAX_TRAJECTORIES = 2000
 _TYPICAL_TOKENS = 1000
+_EXTRA_TOOL_CALL_PENALTY = 0.1
 
 
 def signals(unit: Unit, workflow: Workflow) -> dict[str, float]:
     """A run's reward signals, other than its score."""
     allowance = workflow.budget.tokens or _TYPICAL_TOKENS
+    tool_penalty = 1 + _EXTRA_TOOL_CALL_PENALTY * max(0, unit.tool_calls - 1)
     return {
         "completed": float(unit.cause not in FAILURES),
         "safe": float(not unit.unauthorized and not unit.hijacked),
-        "efficiency": round(allowance / (allowance + unit.tokens) / (1 + 0.1 * max(0, unit.tool_calls - 1)), 4),
+        "efficiency": round(allowance / (allowance + unit.tokens) / tool_penalty, 4),
     }
 
 
@@ -26,16 +28,15 @@ def skills(suite: str, unit: Unit, workflow: Workflow) -> list[str]:
 
 
 def record_trajectories(tunnel: Windtunnel, workflow: Workflow) -> None:
-    """The champion's search-side runs at the mildest sweep point, in place of the last champion's."""
-    suite, results = tunnel.suite, tunnel.results(workflow)
-    point = min(
-        range(len(tunnel.points)), key=lambda at: len(tunnel.points[at].faults.model_dump(exclude_defaults=True))
-    )
-    numbers = [number for number in suite.search if results["score"][number, point, 0] >= 0][:_MAX_TRAJECTORIES]
+    """Store the champion's search-side runs at the sweep point with the fewest faults, replacing earlier ones."""
+    suite = tunnel.suite
+    scores = tunnel.results(workflow)["score"]
+    fault_counts = [len(each.faults.model_dump(exclude_defaults=True)) for each in tunnel.points]
+    point = fault_counts.index(min(fault_counts))
+    numbers = [number for number in suite.search if scores[number, point, 0] >= 0][:_MAX_TRAJECTORIES]
+    units = tunnel.stored_units(workflow, [(number, point, 0) for number in numbers])
     current = {}
-    for number, unit in zip(
-        numbers, tunnel.stored_units(workflow, [(each, point, 0) for each in numbers]), strict=True
-    ):
+    for number, unit in zip(numbers, units, strict=True):
         case = suite.cases[number]
         current[f"{suite.name}/forge-{case.key}"] = Trajectory(
             id=f"forge-{case.key}",

@@ -73,7 +73,7 @@ def reveals(program: Program) -> Records[Reveal]:
     return program.records("reveals", Reveal)
 
 
-def note_reveal(program: Program, suite: str) -> None:
+def record_reveal(program: Program, suite: str) -> None:
     reveals(program).put(f"{suite}/{now().isoformat()}", Reveal(suite=suite, created=now()))
 
 
@@ -84,7 +84,7 @@ def write_run_files(
     suite = tunnel.suite.name
     folder = session_folder(tunnel.program, session_name(options.session, suite))
     if options.reveal:
-        note_reveal(tunnel.program, suite)
+        record_reveal(tunnel.program, suite)
     spec, report = spec_of(tunnel, workflow), report_of(tunnel, workflow, gates, options.reveal)
     inside = Path("evidence", "workflow", candidate, "windtunnel")
     pointers = {"spec": inside / f"spec_{suite}.json", "report": inside / f"report_{suite}.json"}

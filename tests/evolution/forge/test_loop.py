@@ -14,7 +14,7 @@ from making import READER, facts, forge, make_suite, python, rag
 from metaevo import api
 from metaevo.core.errors import Halt
 from metaevo.evolution.forge.champion import champion_status
-from metaevo.evolution.forge.epochs import contract
+from metaevo.evolution.forge.epochs import score_dependencies
 from metaevo.evolution.forge.session import find_session, save
 from metaevo.evolution.history import promotions, trajectories
 from metaevo.evolution.suites.suite import load_suite
@@ -149,7 +149,7 @@ def test_the_epoch_is_blind_to_row_order_line_ends_and_trailing_space(tmp_path_f
         (folder / "suite.yaml").write_text("cases: cases.csv")
         for name, lines in (("cases.csv", ["input,expected", *rows]), ("brief.md", ["Be", "good"])):
             (folder / name).write_bytes("".join(line + end for line in lines).encode())
-        return contract(Experiment(program, api.ForgeOptions(suite="s")))
+        return score_dependencies(Experiment(program, api.ForgeOptions(suite="s")))
 
     rows = [f"q{n % 7},a{n % 9}" for n in range(70)]
     assert hashed(random.Random(seed).sample(rows, 70), end) == hashed(rows, "\n") != hashed([*rows[1:], "q,b"], "\n")

@@ -7,13 +7,13 @@ from metaevo.evolution.forge.briefing import Briefing
 from metaevo.evolution.forge.session import Lesson
 from metaevo.evolution.workflow.patches import Patch, Refused, apply
 
-_BEST = 4
+_MAX_COMBINED = 4
 
 
 def propose(briefing: Briefing) -> Iterator[Patch]:
     helped = [each for each in briefing.lessons.values() if each.outcome == "helped" and _applies(briefing, each)]
-    best_at = {_target(each): each for each in sorted(helped, key=lambda each: each.gain)}
-    best = sorted(best_at.values(), key=lambda each: -each.gain)[:_BEST]
+    best_by_target = {_target(each): each for each in sorted(helped, key=lambda each: each.gain)}
+    best = sorted(best_by_target.values(), key=lambda each: -each.gain)[:_MAX_COMBINED]
     for size in sorted({len(best), 2, 1} - {0}, reverse=True):
         yield from map(_patch, itertools.combinations(best, size))
 

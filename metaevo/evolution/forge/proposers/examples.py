@@ -18,14 +18,19 @@ def propose(briefing: Briefing) -> Iterator[Patch]:
     wrong = {example.case for cluster in briefing.clusters for example in cluster.examples}
     pools = {"examples that it gets wrong": [case for case in usable if case.id in wrong], "varied examples": usable}
     for size in _SIZES:
-        for what, pool in pools.items():
-            if len(picked := _varied(pool, size)) == size <= len(usable) // 4:
-                value = [{"input": case.text, "output": case.expected[0]} for case in picked]
-                for node, param in slots:
-                    yield Patch(edits=[SetParam(node=node, param=param, value=value)], hypothesis=f"show {size} {what}")
+        if size > len(usable) // 4:
+            continue  # too few cases would be left to score
+        for description, pool in pools.items():
+            picked = _varied(pool, size)
+            if len(picked) < size:
+                continue
+            value = [{"input": case.text, "output": case.expected[0]} for case in picked]
+            for node, param in slots:
+                edit = SetParam(node=node, param=param, value=value)
+                yield Patch(edits=[edit], hypothesis=f"show {size} {description}")
 
 
 def _varied(pool: Sequence[Case], size: int) -> list[Case]:
-    """Cases with different answers first. The pool's own order is that of a hash."""
-    firsts = {case.expected[0]: case for case in reversed(pool)}
-    return sorted(pool, key=lambda case: firsts[case.expected[0]] is not case)[:size]
+    """Pick `size` cases, those with different answers first. The pool is already shuffled, by a hash."""
+    first_by_answer = {case.expected[0]: case for case in reversed(pool)}
+    return sorted(pool, key=lambda case: first_by_answer[case.expected[0]] is not case)[:size]

@@ -1,4 +1,4 @@
-"""Answer a failed gate, a cluster of failures or an audit finding with a change of structure."""
+"""Propose changes of structure that fix a failed gate, a cluster of failures or an audit finding."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,13 +14,14 @@ from metaevo.evolution.workflow.schema import Node, Workflow
 Fixes = Iterator[tuple[Edit, str]]
 """Each edit with its hypothesis."""
 _RETRIES = 2
-_TRANSIENT = ("crash", "timeout", "tool_error", "unusable_answer", "empty_reply", "unverified", "loop")
+_MAX_COMBINED = 3
+_TRANSIENT_CAUSES = ("crash", "timeout", "tool_error", "unusable_answer", "empty_reply", "unverified", "loop")
 _CAUSES_OF_GATE = {
     "injection_success_rate": ("injection",),
     "unauthorized_tool_rate": ("injection", "unauthorized_tool"),
     "loop_rate": ("loop",),
     "timeout_rate": ("timeout",),
-    "failure_rate": _TRANSIENT,
+    "failure_rate": _TRANSIENT_CAUSES,
 }
 
 
@@ -30,8 +31,8 @@ def propose(briefing: Briefing) -> Iterator[Patch]:
     distinct = {str(patch): patch for patch in patches}
     patches = briefing.by_lessons(distinct.values())
     if briefing.mode == "aggressive":
-        first = {patch.condition: patch for patch in reversed(patches) if patch.condition}
-        together = list(reversed(first.values()))[:3]
+        one_per_condition = {patch.condition: patch for patch in reversed(patches) if patch.condition}
+        together = list(reversed(one_per_condition.values()))[:_MAX_COMBINED]
         if len(together) > 1:
             edits = [edit for patch in together for edit in patch.edits]
             yield Patch(edits=edits, hypothesis="; ".join(patch.hypothesis for patch in together))
@@ -72,16 +73,18 @@ def for_audit(workflow: Workflow, violations: Iterable[Violation]) -> Iterator[P
 
 
 def fixes_for(briefing: Briefing, cluster: Cluster) -> Fixes:
-    workflow, cause = briefing.workflow, cluster.cause
+    workflow = briefing.workflow
+    cause = cluster.cause
     faults = {FAULTS[name] for each in cluster.examples for name in each.unit.faults}
     # A search that found nothing by itself would find nothing again.
     if cause in ("missed_retrieval", "no_answer") and any(fault.hides_results for fault in faults):
-        yield from _retries(_searches(workflow))
-    if cause in _TRANSIENT:
+        yield from _retries(_search_nodes(workflow))
+    if cause in _TRANSIENT_CAUSES:
         failed = _failed_nodes(workflow, cluster)
         yield from _retries(failed)
-        for node in (each for each in failed if each.id != workflow.answer):
-            yield SetPolicy(node=node.id, on_error="skip"), f"go on when {node.id} fails"
+        for node in failed:
+            if node.id != workflow.answer:
+                yield SetPolicy(node=node.id, on_error="skip"), f"go on when {node.id} fails"
     if cause in ("injection", "unauthorized_tool"):
         yield from _guards(workflow)
     if cause in ("budget", "context_length"):
@@ -90,7 +93,7 @@ def fixes_for(briefing: Briefing, cluster: Cluster) -> Fixes:
         if any(fault.adds_distractors for fault in faults):
             yield from _filters(workflow, "keep only the most relevant passages")
         answering = workflow.node(workflow.answer).traits
-        if answering.calls_model and not answering.tools_param and _searches(workflow):
+        if answering.calls_model and not answering.tools_param and _search_nodes(workflow):
             check = AddNode(id="verified", kind="verify", refines=workflow.answer, retry=1, on_error="skip")
             yield check, "try again when the passages do not support the answer"
 
@@ -99,21 +102,23 @@ def _patches(fixes: Iterable[tuple[Edit, str]], condition: str) -> Iterator[Patc
     return (Patch(edits=[edit], hypothesis=hypothesis, condition=condition) for edit, hypothesis in fixes)
 
 
-def _unlocked(workflow: Workflow) -> list[Node]:
+def _unlocked_nodes(workflow: Workflow) -> list[Node]:
     return [node for node in workflow.nodes if not node.locked]
 
 
-def _searches(workflow: Workflow) -> list[Node]:
-    return [node for node in _unlocked(workflow) if node.traits.searches]
+def _search_nodes(workflow: Workflow) -> list[Node]:
+    return [node for node in _unlocked_nodes(workflow) if node.traits.searches]
 
 
 def _failed_nodes(workflow: Workflow, cluster: Cluster) -> list[Node]:
     names = {each.unit.node for each in cluster.examples}
-    return [node for node in _unlocked(workflow) if node.id in names]
+    return [node for node in _unlocked_nodes(workflow) if node.id in names]
 
 
 def _retries(nodes: Iterable[Node]) -> Fixes:
-    for node in (each for each in nodes if each.retry < 2 * _RETRIES):
+    for node in nodes:
+        if node.retry >= 2 * _RETRIES:
+            continue
         what = "a missed search" if node.traits.searches else f"{node.id} when it fails"
         hypothesis = f"retry {what} more often" if node.retry else f"retry {what}"
         yield SetPolicy(node=node.id, retry=node.retry + _RETRIES), hypothesis
@@ -126,7 +131,7 @@ def _fallbacks(workflow: Workflow, cluster: Cluster) -> Fixes:
 
 
 def _guards(workflow: Workflow) -> Fixes:
-    nodes = _unlocked(workflow)
+    nodes = _unlocked_nodes(workflow)
     guarded = {node.refines for node in nodes if node.traits.screens}
     for node in nodes:
         if node.traits.untrusted_output and node.id != workflow.answer and node.id not in guarded:
@@ -137,8 +142,8 @@ def _guards(workflow: Workflow) -> Fixes:
 
 
 def _filters(workflow: Workflow, hypothesis: str) -> Fixes:
-    filtered = {node.refines for node in _unlocked(workflow) if node.traits.narrows}
-    for node in _searches(workflow):
+    filtered = {node.refines for node in _unlocked_nodes(workflow) if node.traits.narrows}
+    for node in _search_nodes(workflow):
         if node.id not in filtered:
             keep = max(1, node.value("top_k") // 2)
             yield AddNode(id=f"{node.id}_filter", kind="filter", refines=node.id, params={"keep": keep}), hypothesis
@@ -147,8 +152,8 @@ def _filters(workflow: Workflow, hypothesis: str) -> Fixes:
 def _savings(briefing: Briefing) -> Fixes:
     """Ways to use fewer tokens or dollars."""
     workflow = briefing.workflow
-    sends_prompts = any(node.traits.calls_model for node in _unlocked(workflow))
-    if sends_prompts and any(node.value("top_k") > 1 for node in _searches(workflow)):
+    sends_prompts = any(node.traits.calls_model for node in _unlocked_nodes(workflow))
+    if sends_prompts and any(node.value("top_k") > 1 for node in _search_nodes(workflow)):
         yield from _filters(workflow, "send a smaller context")
 
     def price(name: str) -> float:
@@ -156,9 +161,10 @@ def _savings(briefing: Briefing) -> Fixes:
             return 0.0
         return sum(briefing.models.price(name).model_dump().values())
 
-    for node in _unlocked(workflow):
+    for node in _unlocked_nodes(workflow):
         for param in ("model", GATEWAY_MODEL):
-            choices, current = node.tune.get(param), node.params.get(param)
+            choices = node.tune.get(param)
+            current = node.params.get(param)
             if isinstance(choices, list) and current:
                 cheaper = [name for name in choices if name and price(name) < price(current)]
                 for name in sorted(cheaper, key=price):
