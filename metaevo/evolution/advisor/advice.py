@@ -25,17 +25,18 @@ from metaevo.program import Program
 def give_advice(program: Program, options: AdviseOptions, research: ResearchSearch) -> Advice:
     suite = load_suite(program, options.suite)
     suite.require_runnable(suite.workflow, options.harness_call_llm)
-    seen, evidence = observe(suite, options.runs), latest_runs(program).get(suite.name)
+    observed = observe(suite, options.runs)
+    last_run = latest_runs(program).get(suite.name)
     given = options.model_dump(exclude={"runs", "test"}, exclude_defaults=True)
-    sweep = evidence.spec.options.model_dump() if evidence else {}
+    sweep = last_run.spec.options.model_dump() if last_run else {}
     with Windtunnel(program, TunnelOptions(**sweep | given)) as tunnel:
-        advisor = Advisor(tunnel, seen, WorkflowFile(suite), research)
-        proposals = advisor.proposals() if seen.clusters else []
+        advisor = Advisor(tunnel, observed, WorkflowFile(suite), research)
+        proposals = advisor.proposals() if observed.clusters else []
         if options.test:
-            _measure(tunnel, proposals)
+            _measure_effects(tunnel, proposals)
     advice = Advice(
         suite=suite.name,
-        summary=_summary(suite, seen, proposals),
+        summary=_summary(suite, observed, proposals),
         proposals=proposals,
         refused=advisor.refused,
         workflow_digest=advisor.document.digest,
@@ -47,22 +48,22 @@ def give_advice(program: Program, options: AdviseOptions, research: ResearchSear
     return advice
 
 
-def _summary(suite: Suite, seen: Observed, proposals: Sequence[Proposal]) -> str:
-    read = plural(seen.total, seen.noun)
-    if not seen.total:
+def _summary(suite: Suite, observed: Observed, proposals: Sequence[Proposal]) -> str:
+    counted = plural(observed.total, observed.noun)
+    if not observed.total:
         return f"There is nothing to learn from yet. Run: metaevo try {suite.name} --input ..., or the windtunnel."
-    if not seen.clusters:
-        return (
-            f"There is nothing to learn from {read}: none failed. If an answer was wrong, say so with: metaevo correct"
-        )
-    causes = ", ".join(f"{cluster.cause} in {cluster.cases}" for cluster in seen.clusters)
-    return f"Of {read}: {causes}. " + (
-        f"{plural(len(proposals), 'proposal')}." if proposals else "No addition would help."
-    )
+    if not observed.clusters:
+        hint = "If an answer was wrong, say so with: metaevo correct"
+        return f"There is nothing to learn from {counted}: none failed. {hint}"
+    causes = ", ".join(f"{cluster.cause} in {cluster.cases}" for cluster in observed.clusters)
+    conclusion = f"{plural(len(proposals), 'proposal')}." if proposals else "No addition would help."
+    return f"Of {counted}: {causes}. {conclusion}"
 
 
-def _measure(tunnel: Windtunnel, proposals: Sequence[Proposal]) -> None:
-    suite, patched = tunnel.suite, [each for each in proposals if each.patch]
+def _measure_effects(tunnel: Windtunnel, proposals: Sequence[Proposal]) -> None:
+    """Set the `effect` of each proposal that has a patch, from a run on the search side."""
+    suite = tunnel.suite
+    patched = [each for each in proposals if each.patch]
     workflows = [suite.workflow, *(apply(suite.workflow, each.patch) for each in patched if each.patch)]
     if patched and suite.search:
         tunnel.admit(workflows, 1 - suite.file.holdout)

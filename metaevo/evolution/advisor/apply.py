@@ -39,7 +39,8 @@ class Applied(Record):
 
 def pending(program: Program, suite_name: str, session: str | None = None) -> Pending:
     suite = load_suite(program, suite_name)
-    document, found = WorkflowFile(suite), find_session(program, suite.name, session)
+    document = WorkflowFile(suite)
+    state = find_session(program, suite.name, session)
     advice = advice_records(program).get(suite.name)
     result = Pending(
         suite=suite.name,
@@ -47,73 +48,79 @@ def pending(program: Program, suite_name: str, session: str | None = None) -> Pe
         decisions=[],
         unproven="",
         proposals=[each for each in advice.proposals if not each.applied] if advice else [],
-        other_sessions=[each.name for each in sessions(program).all() if each.suite == suite.name and each != found],
+        other_sessions=[each.name for each in sessions(program).all() if each.suite == suite.name and each != state],
         stale=advice is not None and advice.workflow_digest != document.digest,
     )
-    if found and not found.edited(suite.workflow):
-        if found.champion.workflow.id != suite.workflow.id:
-            result.champion = document.diff(document.text_with(_workflow(found, found.champion.id, suite)))
-            result.decisions = [entry.summary for entry in found.active_lineage if entry.verdict]
-        if found.unproven:
-            result.unproven = document.diff(document.text_with(_workflow(found, found.unproven.generation, suite)))
-            result.decisions.append(found.unproven.summary)
+    if state and not state.edited(suite.workflow):
+        if state.champion.workflow.id != suite.workflow.id:
+            result.champion = document.diff(document.text_with(_workflow_of(state, state.champion.id, suite)))
+            result.decisions = [entry.summary for entry in state.active_lineage if entry.verdict]
+        if state.unproven:
+            result.unproven = document.diff(document.text_with(_workflow_of(state, state.unproven.generation, suite)))
+            result.decisions.append(state.unproven.summary)
     return result
 
 
-def _workflow(session: Session, generation: str, suite: Suite) -> Workflow:
+def _workflow_of(session: Session, generation: str, suite: Suite) -> Workflow:
     return session.generations[generation].with_metadata_of(suite.workflow).workflow
 
 
 def apply_champion(program: Program, suite_name: str, session: str | None = None, unproven: bool = False) -> Applied:
     suite = load_suite(program, suite_name)
     with session_lock(program, suite.name, session):
-        found = find_session(program, suite.name, session)
-        if found is None:
+        state = find_session(program, suite.name, session)
+        if state is None:
             raise BadInput(
                 f"{suite.name} has no champion yet. Forge it, or name proposals from: metaevo diff {suite.name}"
             )
-        if found.edited(suite.workflow):
+        if state.edited(suite.workflow):
             raise BadInput("it has changed since the forge ran. Forge again, from the edit.", suite.workflow_path)
-        if unproven and not found.unproven:
+        if unproven and not state.unproven:
             raise BadInput(f"{suite.name} has no unproven winner.")
-        changed = changed_since_epoch(found, suite)
-        chosen = found.generations[found.unproven.generation] if unproven and found.unproven else found.champion
-        diff = _write(
-            suite,
-            workflow := _workflow(found, chosen.id, suite),
-            found.options.harness_call_llm if found.options else None,
-        )
+        changed = changed_since_epoch(state, suite)
+        chosen = state.generations[state.unproven.generation] if unproven and state.unproven else state.champion
+        workflow = _workflow_of(state, chosen.id, suite)
+        stand_in = state.options.harness_call_llm if state.options else None
+        diff = _write_workflow(suite, workflow, stand_in)
         if not unproven:
-            found.written = workflow.id
-            save(program, found)
-    failing = [gate.id for gate in failed_hard(found.gates or [])]
-    warning = f"It still fails {', '.join(failing)}." if failing else ""
-    warning += f" Its evidence is older than a change of {', '.join(changed)}: forge again." if changed else ""
-    warning = "It is unproven: the next forge starts from it, and no promotion is recorded." if unproven else warning
-    return Applied(
-        suite=suite.name,
-        what=f"the {'unproven winner' if unproven else 'champion'}, {chosen.id}",
-        diff=diff,
-        warning=warning.strip(),
-    )
+            state.written = workflow.id
+            save(program, state)
+    if unproven:
+        warning = "It is unproven: the next forge starts from it, and no promotion is recorded."
+        return Applied(suite=suite.name, what=f"the unproven winner, {chosen.id}", diff=diff, warning=warning)
+    warning = _champion_warning(state, changed)
+    return Applied(suite=suite.name, what=f"the champion, {chosen.id}", diff=diff, warning=warning)
+
+
+def _champion_warning(session: Session, changed: Sequence[str]) -> str:
+    warnings = []
+    if failing := failed_hard(session.gates or []):
+        warnings.append(f"It still fails {', '.join(gate.id for gate in failing)}.")
+    if changed:
+        warnings.append(f"Its evidence is older than a change of {', '.join(changed)}: forge again.")
+    return " ".join(warnings)
 
 
 def apply_proposals(program: Program, suite_name: str, ids: Sequence[str]) -> Applied:
-    """All of them or none."""
+    """Apply the named proposals of the latest advice: all of them, or none."""
     suite = load_suite(program, suite_name)
-    advice, document = advice_records(program).get(suite.name), WorkflowFile(suite)
+    advice = advice_records(program).get(suite.name)
+    document = WorkflowFile(suite)
     if advice is None:
         raise BadInput(f"there is no advice yet. Run: metaevo advise {suite.name}")
-    chosen, workflow = [_find(advice, name) for name in dict.fromkeys(ids)], suite.workflow
+    chosen = [_find_proposal(advice, name) for name in dict.fromkeys(ids)]
+    workflow = suite.workflow
     if any(each.patch for each in chosen) and advice.workflow_digest != document.digest:
         raise BadInput(f"it has changed since the advice was given. Run: metaevo advise {suite.name}", document.path)
     for proposal in chosen:
         try:
-            workflow = apply(workflow, proposal.patch) if proposal.patch else workflow
-        except Refused as why:
-            raise BadInput(f"the proposal {proposal.id} cannot be applied: {why}. Nothing was changed.") from None
-    before, after = added_cases(suite), with_cases(suite, [case for each in chosen for case in each.cases])
-    diff = _write(suite, workflow, "any")
+            if proposal.patch:
+                workflow = apply(workflow, proposal.patch)
+        except Refused as refusal:
+            raise BadInput(f"the proposal {proposal.id} cannot be applied: {refusal}. Nothing was changed.") from None
+    before = added_cases(suite)
+    after = with_cases(suite, [case for each in chosen for case in each.cases])
+    diff = _write_workflow(suite, workflow, "any")
     if after != before:
         write_text(suite.folder / ADDED_CASES, after)
         diff += unified_diff(before, after, document.name.replace("workflow.yaml", ADDED_CASES))
@@ -125,17 +132,19 @@ def apply_proposals(program: Program, suite_name: str, ids: Sequence[str]) -> Ap
     return Applied(suite=suite.name, what=", ".join(each.id for each in chosen), diff=diff)
 
 
-def _find(advice: Advice, name: str) -> Proposal:
+def _find_proposal(advice: Advice, name: str) -> Proposal:
     proposals = {each.id: each for each in advice.proposals}
     if name not in proposals:
         raise BadInput(f'the latest advice has no proposal "{name}".{did_you_mean(name, proposals)}')
     return proposals[name]
 
 
-def _write(suite: Suite, workflow: Workflow, stand_in: str | None) -> str:
+def _write_workflow(suite: Suite, workflow: Workflow, stand_in: str | None) -> str:
+    """Write the workflow to workflow.yaml, and return the diff."""
     if workflow.id == suite.workflow.id:
         return ""
     suite.require_runnable(workflow, stand_in)
     document = WorkflowFile(suite)
-    write_text(suite.workflow_path, text := document.text_with(workflow))
+    text = document.text_with(workflow)
+    write_text(suite.workflow_path, text)
     return document.diff(text)

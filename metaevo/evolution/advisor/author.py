@@ -29,6 +29,7 @@ from metaevo.retrieval.embeddings import embed
 from metaevo.retrieval.words import keywords
 
 ATTEMPTS = 3
+_TOKENS_PER_ATTEMPT = 4000
 _GATES = """# A gate is HARD unless it says `severity: RISK` or `ADVICE`.
 must_not_regress: {loop_rate: {}, unauthorized_tool_rate: {max: 0}}
 slo: {timeout_rate: 0.05}
@@ -66,12 +67,15 @@ class Authored(Record):
 
 def author(program: Program, options: AuthorOptions) -> Authored:
     name = options.name or "_".join(keywords(options.goal)[:3]) or "draft"
-    folder, models, repairs, kind = new_folder(program, name), Models(program, options), list[str](), None
+    folder = new_folder(program, name)
+    models = Models(program, options)
+    repairs: list[str] = []
+    kind = None
     if models.auxiliary:
-        models.admit([], ATTEMPTS, 4000, auxiliary=True)
-        suite = _by_model(program, name, options.goal, models, repairs)
+        models.admit([], ATTEMPTS, _TOKENS_PER_ATTEMPT, auxiliary=True)
+        suite = _draft_with_model(program, name, options.goal, models, repairs)
     else:
-        suite, kind = _by_template(program, name, options.goal)
+        suite, kind = _draft_from_template(program, name, options.goal)
     return Authored(
         suite=name,
         folder=folder.relative_to(program.root).as_posix(),
@@ -83,7 +87,8 @@ def author(program: Program, options: AuthorOptions) -> Authored:
     )
 
 
-def _by_template(program: Program, name: str, goal: str) -> tuple[Suite, Blueprint]:
+def _draft_from_template(program: Program, name: str, goal: str) -> tuple[Suite, Blueprint]:
+    """Create the suite from the sample whose description is nearest to the goal."""
     samples = read_yaml(Path(__file__).with_name("samples.yaml"), RootModel[dict[Blueprint, _Sample]]).root
     vectors = embed([goal, *(sample.suits for sample in samples.values())])
     kind = list(samples)[int((vectors[1:] @ vectors[0]).argmax())]
@@ -96,57 +101,68 @@ def _by_template(program: Program, name: str, goal: str) -> tuple[Suite, Bluepri
 
     sample = samples[kind]
     files = _files(sample, goal, blueprint(kind, name, fill))
-    stubs = {file: _stubs({tool: [argument] for tool, argument in each.items()}) for file, each in sample.stubs.items()}
-    return create_suite(program, name, files | stubs), kind
+    for file, argument_by_tool in sample.stubs.items():
+        files[file] = _stub_code({tool: [argument] for tool, argument in argument_by_tool.items()})
+    return create_suite(program, name, files), kind
 
 
-def _by_model(program: Program, name: str, goal: str, models: Models, repairs: list[str]) -> Suite:
+def _draft_with_model(program: Program, name: str, goal: str, models: Models, repairs: list[str]) -> Suite:
+    """Ask the model for drafts until one is valid. The reason for each refusal is appended to `repairs`."""
     kinds: tuple[Blueprint, ...] = ("question_answering", "classification", "prompt", "tool_agent")
-    asked: dict[str, Any] = {"goal": goal, "examples": {kind: blueprint(kind, kind) for kind in kinds}}
+    request: dict[str, Any] = {"goal": goal, "examples": {kind: blueprint(kind, kind) for kind in kinds}}
     for attempt in range(ATTEMPTS):
         try:
-            draft = models.ask(json.dumps(asked, ensure_ascii=False), _Draft, system=_SYSTEM, seed=attempt)
+            draft = models.ask(json.dumps(request, ensure_ascii=False), _Draft, system=_SYSTEM, seed=attempt)
         except Failure as failure:
             repairs.append(str(failure))
             continue
         try:
-            return _checked(program, name, goal, draft)
+            return _create_from_draft(program, name, goal, draft)
         except BadInput as error:
             repairs.append(str(error))
-            asked |= {"last_draft": draft.model_dump(), "problem": str(error)}
+            request |= {"last_draft": draft.model_dump(), "problem": str(error)}
     raise MetaevoError(
         f"The model gave no valid draft in {ATTEMPTS} attempts, so nothing was written. Last: {repairs[-1]}"
     )
 
 
-def _checked(program: Program, name: str, goal: str, draft: _Draft) -> Suite:
+def _create_from_draft(program: Program, name: str, goal: str, draft: _Draft) -> Suite:
+    """Raises BadInput, and leaves no folder, if the draft runs code or fails the audit."""
     workflow = parse_yaml(dump_yaml(draft.workflow | {"name": name}), Workflow, Path("workflow.yaml"))
     for node in workflow.nodes:
         names_a_function = ":" in str([node.params.get("model"), node.tune.get("model")])
         if node.traits.is_user_code or node.settings.data_files() or names_a_function:
             raise BadInput(f'node "{node.id}" would run code or read files, which a drafted workflow may not.')
     arguments = {tool: list(spec.parameters.get("properties", {})) for tool, spec in workflow.tools.items()}
-    if unfit := [word for tool, names in arguments.items() for word in (tool, *names) if not _is_name(word)]:
-        raise BadInput(f'"{clip(unfit[0])}" cannot name a Python function or argument.')
+    for tool, names in arguments.items():
+        for word in (tool, *names):
+            if not _is_python_name(word):
+                raise BadInput(f'"{clip(word)}" cannot name a Python function or argument.')
     for tool, spec in workflow.tools.items():
         spec.call = f"tools:{tool}"
     files = _files(draft, f"{goal}\n\n{draft.brief}", f"# Model-written.\n{dump_yaml(workflow.plain())}")
-    suite = create_suite(program, name, files | ({"tools.py": _stubs(arguments)} if arguments else {}))
-    if hard := [
-        each for each in suite.audit(suite.workflow) if each.severity == "HARD" and each.rule_id != "unfilled-stub"
-    ]:
+    if arguments:
+        files["tools.py"] = _stub_code(arguments)
+    suite = create_suite(program, name, files)
+    hard = [each for each in suite.audit(suite.workflow) if each.severity == "HARD" and each.rule_id != "unfilled-stub"]
+    if hard:
         shutil.rmtree(suite.folder)
         raise BadInput(f"{hard[0].message}. {hard[0].fix}")
     return suite
 
 
-def _is_name(word: str) -> bool:
+def _is_python_name(word: str) -> bool:
     return word.isidentifier() and not keyword.iskeyword(word)
 
 
 def _files(draft: _Draft, brief: str, workflow: str) -> dict[str, str | Path]:
-    settings = {"description": "A draft. Its cases and passages are model-written: replace them with real ones."}
-    settings |= {"cases": "cases.jsonl", "scorer": draft.scorer} | ({"corpus": "corpus.jsonl"} if draft.corpus else {})
+    settings = {
+        "description": "A draft. Its cases and passages are model-written: replace them with real ones.",
+        "cases": "cases.jsonl",
+        "scorer": draft.scorer,
+    }
+    if draft.corpus:
+        settings["corpus"] = "corpus.jsonl"
     files: dict[str, str | Path] = {
         "suite.yaml": dump_yaml(settings),
         "workflow.yaml": workflow,
@@ -154,10 +170,12 @@ def _files(draft: _Draft, brief: str, workflow: str) -> dict[str, str | Path]:
         "gate_rules.yaml": _GATES,
         "cases.jsonl": json_lines(case | {"tags": "model-written"} for case in draft.cases),
     }
-    return files | ({"corpus.jsonl": json_lines(draft.corpus)} if draft.corpus else {})
+    if draft.corpus:
+        files["corpus.jsonl"] = json_lines(draft.corpus)
+    return files
 
 
-def _stubs(functions: Mapping[str, Iterable[str]]) -> str:
+def _stub_code(functions: Mapping[str, Iterable[str]]) -> str:
     return "\n\n".join(
         f"def {name}({', '.join(arguments)}):\n    raise NotImplementedError  # {STUB}: write this, then delete me\n"
         for name, arguments in functions.items()

@@ -18,18 +18,22 @@ from metaevo.program import Program
 
 def correct(program: Program, run_id: str, answer: str, add_case: bool = False) -> RealRun:
     """Record the right answer to a run. With `add_case`, it also joins the suite's search side."""
-    run, answer = inspect_run(program, run_id), answer.strip()
+    run = inspect_run(program, run_id)
+    answer = answer.strip()
     if answer in ("", BLANK_ANSWER):
         raise BadInput(f"Give the right answer to: {clip(run.text)}")
     suite = load_suite(program, run.suite)
     score = suite.scorers().against_correction(run.unit.output, answer)
-    run.correction, run.unit.score = answer, score
+    run.correction = answer
+    run.unit.score = score
     if add_case:
         write_text(suite.folder / ADDED_CASES, with_case(suite, added_cases(suite), run.input, answer))
         run.added_as_case = True
     real_runs(program).put(run.id, run)
-    if trajectory := trajectories(program).get(key := f"{run.suite}/{run.id}"):
-        trajectory.correction, trajectory.reward["score"] = answer, score
+    key = f"{run.suite}/{run.id}"
+    if trajectory := trajectories(program).get(key):
+        trajectory.correction = answer
+        trajectory.reward["score"] = score
         trajectory.outcome = "success" if score >= suite.file.pass_mark else "failure"
         trajectories(program).put(key, trajectory)
     return run
@@ -42,10 +46,15 @@ def added_cases(suite: Suite) -> str:
 
 def with_case(suite: Suite, text: str, turns: Sequence[Any], answer: str) -> str:
     """The text of the added cases, with this one in place of any that has its input."""
-    key, path, lines = input_key(turns_text(turns)), suite.folder / ADDED_CASES, []
+    key = input_key(turns_text(turns))
+    path = suite.folder / ADDED_CASES
+    lines = []
     for number, line in enumerate(text.split("\n"), 1):
         given = load_json(line, path, number).get("input") if line.strip() else None
-        if given and input_key(turns_text(given if isinstance(given, list) else [given])) != key:
+        if not given:
+            continue
+        given_turns = given if isinstance(given, list) else [given]
+        if input_key(turns_text(given_turns)) != key:
             lines.append(line + "\n")
     row = {"input": turns[0] if len(turns) == 1 else list(turns), "expected": answer, "tags": "correction"}
     return "".join(lines) + json_lines([row])

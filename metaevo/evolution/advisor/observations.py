@@ -28,29 +28,43 @@ class Observed:
 
 def observe(suite: Suite, run_ids: str | None) -> Observed:
     """The runs that are named; else the latest windtunnel's search side; else the real runs of the latest workflow."""
-    if run_ids is None and (evidence := latest_runs(suite.program).get(suite.name)):
-        with Windtunnel(suite.program, evidence.spec.options.model_copy(update={"suite": str(suite.folder)})) as tunnel:
-            workflow = Workflow.model_validate(evidence.spec.workflow)
-            if tunnel.load_stored(workflow, suite.search).units:
-                return Observed("search case", len(suite.search), clusters(tunnel, workflow, suite.search, _EXAMPLES))
-    if run_ids in (None, "all"):
-        runs = sorted(
-            (run for run in real_runs(suite.program).all() if run.suite == suite.name), key=lambda r: r.created
-        )
-        runs = [run for run in runs if run_ids or run.workflow_id == runs[-1].workflow_id]
-    else:
-        named = (inspect_run(suite.program, name.strip()) for name in str(run_ids).split(",") if name.strip())
-        runs = list({run.id: run for run in named}.values())
+    if run_ids is None:
+        observed = _observe_last_windtunnel(suite)
+        if observed is not None:
+            return observed
+    runs = _select_runs(suite, run_ids)
     if foreign := [run for run in runs if run.suite != suite.name]:
         raise BadInput(f"the run {foreign[0].id} belongs to the suite {foreign[0].suite}.")
-    return Observed("run", len(runs), _clustered(runs, suite.file.pass_mark), runs)
+    return Observed("run", len(runs), _cluster_failures(runs, suite.file.pass_mark), runs)
 
 
-def _clustered(runs: Sequence[RealRun], pass_mark: float) -> list[Cluster]:
-    """A crash in one node and a crash in another are two patterns."""
+def _observe_last_windtunnel(suite: Suite) -> Observed | None:
+    last_run = latest_runs(suite.program).get(suite.name)
+    if last_run is None:
+        return None
+    with Windtunnel(suite.program, last_run.spec.options.model_copy(update={"suite": str(suite.folder)})) as tunnel:
+        workflow = Workflow.model_validate(last_run.spec.workflow)
+        if not tunnel.load_stored(workflow, suite.search).units:
+            return None
+        return Observed("search case", len(suite.search), clusters(tunnel, workflow, suite.search, _EXAMPLES))
+
+
+def _select_runs(suite: Suite, run_ids: str | None) -> list[RealRun]:
+    if run_ids is not None and run_ids != "all":
+        named = (inspect_run(suite.program, name.strip()) for name in run_ids.split(",") if name.strip())
+        return list({run.id: run for run in named}.values())
+    runs = [run for run in real_runs(suite.program).all() if run.suite == suite.name]
+    runs.sort(key=lambda run: run.created)
+    if run_ids == "all":
+        return runs
+    return [run for run in runs if run.workflow_id == runs[-1].workflow_id]
+
+
+def _cluster_failures(runs: Sequence[RealRun], pass_mark: float) -> list[Cluster]:
+    """Group the failures by cause and node, the commonest first."""
     found = defaultdict(list)
     for run in runs:
-        for cause, node in dict.fromkeys(_troubles(run, pass_mark)):
+        for cause, node in dict.fromkeys(_failures(run, pass_mark)):
             unit = run.unit.model_copy(update={"cause": cause, "node": node})
             expected = [run.correction] if run.correction else []
             found[cause, node].append(
@@ -65,9 +79,11 @@ def _clustered(runs: Sequence[RealRun], pass_mark: float) -> list[Cluster]:
     return sorted(counted, key=lambda cluster: -cluster.cases)
 
 
-def _troubles(run: RealRun, pass_mark: float) -> Iterator[tuple[str, str]]:
+def _failures(run: RealRun, pass_mark: float) -> Iterator[tuple[str, str]]:
+    """The cause and the node of each failure in the run."""
     for step in run.unit.trace:
-        if step.event in ("failed", "skipped", "fell_back") and (cause := step.text.partition(":")[0]) in FAILURES:
+        cause = step.text.partition(":")[0]
+        if step.event in ("failed", "skipped", "fell_back") and cause in FAILURES:
             yield cause, step.node
     if run.correction and run.status != "failed" and run.unit.score < pass_mark:
         yield "wrong_answer", ""

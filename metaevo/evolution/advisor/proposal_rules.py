@@ -1,4 +1,4 @@
-"""From counted patterns to proposals. Code, not a prompt, keeps them additive."""
+"""Turn clusters of failures into proposals. Code, not a prompt, ensures that they only add or tune."""
 
 import itertools
 import random
@@ -25,21 +25,22 @@ from metaevo.evolution.workflow.schema import Workflow
 
 MAX_PROPOSALS = 5
 _PROBED_VALUES = 12
+_PROBED_CASES = 24
 
 
 @dataclass
 class Advisor:
     tunnel: Windtunnel
-    seen: Observed
+    observed: Observed
     document: WorkflowFile
     research: ResearchSearch
     refused: list[str] = field(default_factory=list)
 
     def proposals(self) -> list[Proposal]:
-        """By recurrence. Among equals, what was seen to help comes first."""
+        """The proposals for the commonest failures. Among equals, those that fixed a wrong answer come first."""
         suite = self.tunnel.suite
         self.tunnel.admit([suite.workflow], passes=0, auxiliary=True)
-        found = [*self._probed(), *self._reflected(), *self._repairs(), *self._cases()]
+        found = [*self._from_probing(), *self._from_reflection(), *self._from_repair(), *self._from_corrections()]
         distinct = {each.diff: each for each in reversed(found)}
         ranked = sorted((each for each in found if distinct[each.diff] is each), key=lambda each: -each.recurrence)
         return ranked[:MAX_PROPOSALS]
@@ -50,7 +51,7 @@ class Advisor:
             workflow=suite.workflow,
             brief=suite.brief,
             cases=[suite.cases[number] for number in suite.search],
-            clusters=self.seen.clusters,
+            clusters=self.observed.clusters,
             failed_gates=[],
             violations=[],
             lessons={},
@@ -60,36 +61,36 @@ class Advisor:
             random=random.Random(0),
         )
 
-    def _repairs(self) -> Iterator[Proposal]:
+    def _from_repair(self) -> Iterator[Proposal]:
         briefing = self._briefing()
-        for cluster in self.seen.clusters:
+        for cluster in self.observed.clusters:
             for edit, hypothesis in itertools.islice(repair.fixes_for(briefing, cluster), 1):
                 yield from self._proposal(Patch(edits=[edit], hypothesis=hypothesis, proposer="repair"), cluster)
 
-    def _reflected(self) -> Iterator[Proposal]:
-        """The model says which cause a patch answers. The count is ours."""
-        causes = {cluster.cause: cluster for cluster in reversed(self.seen.clusters)}
+    def _from_reflection(self) -> Iterator[Proposal]:
+        """Ask the auxiliary model. It names the cause that a patch addresses, and the count comes from our clusters."""
+        causes = {cluster.cause: cluster for cluster in reversed(self.observed.clusters)}
         try:
             for patch in reflection.propose(self._briefing(), asks=1):
                 yield from self._proposal(
                     patch.model_copy(update={"proposer": "reflection"}), causes.get(patch.condition)
                 )
-        except Refused as why:
-            self.refused.append(str(why))
+        except Refused as refusal:
+            self.refused.append(str(refusal))
 
-    def _probed(self) -> Iterator[Proposal]:
-        """Try other values on the inputs whose right answers are known, and count those that come right."""
+    def _from_probing(self) -> Iterator[Proposal]:
+        """Try other parameter values on the inputs with known answers, and propose those that fix the most."""
         workflow = self.tunnel.suite.workflow
-        known = {each.case: each for cluster in self.seen.clusters for each in cluster.examples if each.expected}
         knobs = tuning.knobs(workflow)
-        wrong = [
-            each for each in list(known.values())[: 2 * _PROBED_VALUES] if knobs and not self._right(workflow, each)
-        ]
-        for knob in knobs if wrong else []:
-            tried = [
-                (tuning.patch_of([edit]), self._fixed_by(edit, wrong))
-                for edit in knob[: _PROBED_VALUES // len(knobs) + 1]
-            ]
+        if not knobs:
+            return
+        known = {each.case: each for cluster in self.observed.clusters for each in cluster.examples if each.expected}
+        wrong = [each for each in list(known.values())[:_PROBED_CASES] if not self._answers_correctly(workflow, each)]
+        if not wrong:
+            return
+        values_per_knob = _PROBED_VALUES // len(knobs) + 1
+        for knob in knobs:
+            tried = [(tuning.patch_of([edit]), self._fixed_by(edit, wrong)) for edit in knob[:values_per_knob]]
             patch, fixed = max(tried, key=lambda each: len(each[1]))
             if fixed:
                 finding = f"With it, {len(fixed)} of {plural(len(wrong), 'wrong answer')} came right"
@@ -101,32 +102,39 @@ class Advisor:
             workflow = apply(self.tunnel.suite.workflow, tuning.patch_of([edit]))
         except Refused:
             return []
-        return [each for each in wrong if self._right(workflow, each)]
+        return [each for each in wrong if self._answers_correctly(workflow, each)]
 
-    def _right(self, workflow: Workflow, failing: FailingUnit) -> bool:
+    def _answers_correctly(self, workflow: Workflow, failing: FailingUnit) -> bool:
         suite = self.tunnel.suite
-        inputs = [*((run.id, run.input) for run in self.seen.runs), *((case.id, case.turns) for case in suite.cases)]
+        inputs = [
+            *((run.id, run.input) for run in self.observed.runs),
+            *((case.id, case.turns) for case in suite.cases),
+        ]
         turns = next(turns for name, turns in inputs if name == failing.case)
         _, unit, _ = run_once(self.tunnel.harness, suite, workflow, turns, {})
-        return (
-            max(self.tunnel.scorers.against_correction(unit.output, each) for each in failing.expected)
-            >= suite.file.pass_mark
-        )
+        score = max(self.tunnel.scorers.against_correction(unit.output, each) for each in failing.expected)
+        return score >= suite.file.pass_mark
 
     def _proposal(self, patch: Patch, cluster: Cluster | None, finding: str = "") -> Iterator[Proposal]:
+        """Yield the patch as a proposal, or nothing if it is refused."""
         suite = self.tunnel.suite
         try:
             if not all(isinstance(edit, AddNode | SetParam | SetPolicy) for edit in patch.edits):
                 raise Refused("advice may only add a node or tune a parameter")
             workflow = apply(suite.workflow, patch)
             Leaks(suite.cases).check(suite.workflow, patch)
-            if fix_hard_violations(suite, workflow, self.tunnel.options.harness_call_llm)[1]:
+            _, audit_fixes = fix_hard_violations(suite, workflow, self.tunnel.options.harness_call_llm)
+            if audit_fixes:
                 raise Refused("it fails the audit")
-        except Refused as why:
-            self.refused += [f"{clip(str(patch))}: {why}"] if patch.proposer == "reflection" else []
+        except Refused as refusal:
+            if patch.proposer == "reflection":
+                self.refused.append(f"{clip(str(patch))}: {refusal}")
             return
-        count, diff = cluster.cases if cluster else 0, self.document.diff(self.document.text_with(workflow))
-        pattern = f"{cluster.cause} in {count} of {plural(self.seen.total, self.seen.noun)}" if cluster else None
+        count = cluster.cases if cluster else 0
+        diff = self.document.diff(self.document.text_with(workflow))
+        pattern = (
+            f"{cluster.cause} in {count} of {plural(self.observed.total, self.observed.noun)}" if cluster else None
+        )
         finding = finding or f"It answers {pattern or 'no counted pattern'}"
         yield Proposal(
             id=digest(diff)[:6],
@@ -139,11 +147,13 @@ class Advisor:
             patch=patch,
         )
 
-    def _cases(self) -> Iterator[Proposal]:
+    def _from_corrections(self) -> Iterator[Proposal]:
         """One proposal for all the corrected runs that the suite does not have yet."""
         suite = self.tunnel.suite
         have = {(input_key(case.text), answer) for case in suite.cases for answer in case.expected}
-        runs = [run for run in self.seen.runs if run.correction and (input_key(run.text), run.correction) not in have]
+        runs = [
+            run for run in self.observed.runs if run.correction and (input_key(run.text), run.correction) not in have
+        ]
         runs = list({input_key(run.text): run for run in runs}.values())
         cases = [NewCase(input=run.input, expected=run.correction or "") for run in runs]
         if cases:

@@ -48,7 +48,10 @@ def advice_records(program: Program) -> Records[Advice]:
 def advice_blocks(advice: Advice) -> Iterator[Block]:
     yield Text(advice.summary)
     for each in advice.proposals:
-        yield Heading(f"{each.id}: {each.operation.replace('_', ' ')}, {each.confidence}{', applied' * each.applied}")
+        heading = f"{each.id}: {each.operation.replace('_', ' ')}, {each.confidence}"
+        if each.applied:
+            heading += ", applied"
+        yield Heading(heading)
         yield Text(each.rationale)
         yield Text(f"Evidence: {', '.join(each.evidence)}", "quiet")
         if effect := each.effect:

@@ -70,7 +70,8 @@ class Champion:
     """A suite's best workflow, ready for many inputs. Use it in a `with`, which ends its worker processes."""
 
     def __init__(self, program: Program, options: ChampionOptions) -> None:
-        self.program, self.suite = program, load_suite(program, options.suite)
+        self.program = program
+        self.suite = load_suite(program, options.suite)
         self.name, self.workflow = champion_of(self.suite, options.session)
         self.suite.require_runnable(self.workflow, options.harness_call_llm)
         self.harness = self.suite.open_harness(options, reuse=False)
@@ -85,17 +86,17 @@ class Champion:
 
     def run(self, *turns: Any) -> RealRun:
         """Answer the last of the turns, and record the run."""
-        memories, accumulate = self.program.records("memory", Memory), self.workflow.accumulate
+        memories = self.program.records("memory", Memory)
+        accumulate = self.workflow.accumulate
         kept = (memories.get(self.suite.name) or Memory()).fields if accumulate else {}
         memory = {name: kept.get(name, []) for name in accumulate}
         output, unit, run = run_once(self.harness, self.suite, self.workflow, turns, memory)
-        partial = any(step.event in ("skipped", "fell_back") for step in unit.trace)
         record = RealRun(
             id=secrets.token_hex(4),
             suite=self.suite.name,
             champion=self.name,
             workflow_id=self.workflow.id,
-            status="failed" if unit.cause else "partial" if partial else "completed",
+            status=_status(unit),
             input=list(turns),
             output=output,
             unit=unit,
@@ -104,8 +105,8 @@ class Champion:
         )
         real_runs(self.program).put(record.id, record)
         trajectories(self.program).put(f"{record.suite}/{record.id}", self._trajectory(record))
-        if fresh := {name: value for name, value in run.outputs if name in accumulate and value is not None}:
-            memories.update(self.suite.name, lambda old: _remembering(old or Memory(), fresh))
+        if new_values := {name: value for name, value in run.outputs if name in accumulate and value is not None}:
+            memories.update(self.suite.name, lambda old: _append_to_memory(old or Memory(), new_values))
         return record
 
     def _trajectory(self, run: RealRun) -> Trajectory:
@@ -124,8 +125,16 @@ class Champion:
         )
 
 
-def _remembering(memory: Memory, fresh: Mapping[str, Any]) -> Memory:
-    for name, value in fresh.items():
+def _status(unit: Unit) -> Literal["completed", "partial", "failed"]:
+    if unit.cause:
+        return "failed"
+    if any(step.event in ("skipped", "fell_back") for step in unit.trace):
+        return "partial"
+    return "completed"
+
+
+def _append_to_memory(memory: Memory, new_values: Mapping[str, Any]) -> Memory:
+    for name, value in new_values.items():
         items = value if isinstance(value, list) else [value]
         memory.fields[name] = [*memory.fields.get(name, []), *items][-MAX_REMEMBERED:]
     return memory
@@ -149,10 +158,11 @@ def try_input(program: Program, options: TryOptions) -> RealRun:
 
 
 def inspect_run(program: Program, run_id: str) -> RealRun:
-    """By its id, or the first letters of it."""
+    """The run with that id, or the only one whose id starts with it."""
     found = real_runs(program).all(run_id) if run_id else []
     if len(found) != 1:
-        raise BadInput(f'{"several runs begin with" if found else "there is no run"} "{run_id}". See: metaevo inspect')
+        problem = "several runs begin with" if found else "there is no run"
+        raise BadInput(f'{problem} "{run_id}". See: metaevo inspect')
     return found[0]
 
 

@@ -16,18 +16,19 @@ from metaevo.formats.yaml_writing import edit_yaml, with_layout
 
 class WorkflowFile:
     def __init__(self, suite: Suite) -> None:
-        self.suite, self.path = suite, suite.workflow_path
+        self.suite = suite
+        self.path = suite.workflow_path
         self.name = Path(os.path.relpath(self.path, suite.program.root)).as_posix()
         data = self.path.read_bytes()
-        self._plain = decode(data, self.path)
+        self._decoded = decode(data, self.path)
         self._line_end = "\r\n" if b"\r\n" in data else "\n"
-        self._mark = "\ufeff" if data.startswith(b"\xef\xbb\xbf") else ""
-        self.text = self._as_saved(self._plain)
-        self.digest = digest(self._plain)
+        self._byte_order_mark = "\ufeff" if data.startswith(b"\xef\xbb\xbf") else ""
+        self.text = self._as_saved(self._decoded)
+        self.digest = digest(self._decoded)
 
     def text_with(self, workflow: Workflow) -> str:
         """The file's text with that workflow in it."""
-        text = edit_yaml(self._plain, lambda data: _merge(data, self.suite.workflow.plain(), workflow.plain()))
+        text = edit_yaml(self._decoded, lambda data: _merge(data, self.suite.workflow.plain(), workflow.plain()))
         if parse_yaml(text, Workflow, self.path).id != workflow.id:
             raise BadInput(
                 "its anchors or aliases keep it from being edited safely. Make the change by hand.", self.path
@@ -38,7 +39,7 @@ class WorkflowFile:
         return unified_diff(self.text, text, self.name)
 
     def _as_saved(self, text: str) -> str:
-        return self._mark + text.replace("\n", self._line_end)
+        return self._byte_order_mark + text.replace("\n", self._line_end)
 
 
 def _merge(data: Any, old: dict[str, Any], new: dict[str, Any]) -> None:

@@ -18,40 +18,48 @@ from metaevo.retrieval.passages import Passage
 
 COLUMNS = ("input", "expected", "id", "group", "tags", "pinned", "documents", "stubs", "expected_tools")
 _MAX_ERRORS = 20
-_YES, _NO = ("true", "yes", "y", "1", "1.0", "x", "pinned"), ("false", "no", "n", "0", "0.0", "")
+_YES = ("true", "yes", "y", "1", "1.0", "x", "pinned")
+_NO = ("false", "no", "n", "0", "0.0", "")
 
 
 def read_cases(path: Path, fields: Mapping[str, str], *, needs_expected: bool, whole_expected: bool) -> Iterator[Case]:
     """`fields` gives columns with other names. With `whole_expected`, a list is one answer rather than several."""
     names = {name: column(fields.get(name, name)) for name in COLUMNS}
-    required = ["input", *(["expected"] if needs_expected else [])]
+    required = ["input", "expected"] if needs_expected else ["input"]
     needed = [names[name] for name in required]
-    lines, copies, shapes, errors = dict[str, int](), Counter[str](), set[tuple[str, ...]](), list[BadInput]()
+    line_by_id: dict[str, int] = {}
+    copies: Counter[str] = Counter()
+    checked_headers: set[tuple[str, ...]] = set()
+    errors: list[BadInput] = []
     for row in table_rows(path, names.values()):
-        if tuple(row.cells) not in shapes:
-            shapes.add(tuple(row.cells))
+        if tuple(row.cells) not in checked_headers:
+            checked_headers.add(tuple(row.cells))
             _check_columns(row, names, required, path)
         try:
             case = _case(row, names, required, whole_expected)
             name = case.id or case.key[:10]
-            if name in lines and not case.id:
+            if name in line_by_id and not case.id:
                 copies[name] += 1
                 name += f"-{copies[name] + 1}"
-            if name in lines:
-                raise ValueError(f'the id "{name}" is on line {lines[name]} too. Ids must differ.')
+            if name in line_by_id:
+                raise ValueError(f'the id "{name}" is on line {line_by_id[name]} too. Ids must differ.')
         except ValueError as error:
-            errors += [] if is_sum(row, needed) else [BadInput(str(error), path, row.line)]
+            if not is_total_row(row, needed):
+                errors.append(BadInput(str(error), path, row.line))
             if len(errors) == _MAX_ERRORS:
                 break
         else:
-            lines[name] = row.line
+            line_by_id[name] = row.line
             yield case._replace(id=name, line=row.line)
     if errors:
-        raise BadInput("\n".join([*map(str, errors), *["There may be more."] * (len(errors) == _MAX_ERRORS)]))
+        messages = [str(error) for error in errors]
+        if len(errors) == _MAX_ERRORS:
+            messages.append("There may be more.")
+        raise BadInput("\n".join(messages))
 
 
-def is_sum(row: Row, needed: Collection[str]) -> bool:
-    """A spreadsheet's total, which lacks a cell that a case needs."""
+def is_total_row(row: Row, needed: Collection[str]) -> bool:
+    """Whether the row is a spreadsheet's total and lacks a cell that a case needs."""
     return row.is_total and not all(map(row.cells.get, needed))
 
 
@@ -73,16 +81,18 @@ def _case(row: Row, names: Mapping[str, str], required: Collection[str], whole_e
     cells = {name: row.cells.get(source) for name, source in names.items()}
     turns = tuple(_turns(cells["input"]))
     answers = [cells["expected"]] if whole_expected else _one_or_many(cells["expected"])
-    expected = tuple(text for answer in answers if (text := _text(answer)))
+    expected = tuple(filter(None, map(_text, answers)))
     for name, value in (("input", turns), ("expected", expected)):
         if name in required and not value:
             raise ValueError(f'"{names[name]}" is empty. Fill it in, or delete the row.')
-    if (pinned := _text(cells["pinned"]).casefold()) not in _YES + _NO:
+    pinned = _text(cells["pinned"]).casefold()
+    if pinned not in _YES + _NO:
         raise ValueError(f'pinned is "{clip(pinned)}": write yes or no.')
-    stubs = _parsed(cells["stubs"]) or None
+    stubs = _parse_json(cells["stubs"]) or None
     if not isinstance(stubs, dict | None):
         raise ValueError('stubs should map a tool to its reply, as in {"lookup": "shipped"}.')
-    documents, tools = passages(_one_or_many(cells["documents"])), _names(cells["expected_tools"])
+    documents = passages(_one_or_many(cells["documents"]))
+    tools = _names(cells["expected_tools"])
     group = _text(cells["group"])
     return Case(
         id=_text(cells["id"]),
@@ -99,16 +109,18 @@ def _case(row: Row, names: Mapping[str, str], required: Collection[str], whole_e
 
 
 def _text(value: Any) -> str:
-    if value is None or isinstance(value, str) and value.isascii() and "\n" not in value:  # most cells
-        return (value or "").strip()
+    if value is None:
+        return ""
+    if isinstance(value, str) and value.isascii() and "\n" not in value:  # most cells
+        return value.strip()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = json.dumps(value) if value == [] else as_text(value)
     return re.sub(r"[ \t\r]+\n", "\n", text).strip().encode(errors="replace").decode()
 
 
-def _parsed(value: Any) -> Any:
-    """A cell holds a list or a mapping as JSON."""
+def _parse_json(value: Any) -> Any:
+    """The list or mapping that a cell holds as JSON; any other value as it is."""
     if isinstance(value, str) and value[:1] in ("[", "{"):
         try:
             return json.loads(value)
@@ -118,49 +130,52 @@ def _parsed(value: Any) -> Any:
 
 
 def _one_or_many(value: Any) -> list[Any]:
-    if value is None or isinstance(value, str) and not value.startswith("["):
+    """The items of a cell that holds a list; otherwise its one value, or none if it is empty."""
+    if value is None or (isinstance(value, str) and not value.startswith("[")):
         return [value] if value else []
-    parsed = _parsed(value)
-    listed = isinstance(parsed, list) and (parsed is value or all(isinstance(each, str | dict) for each in parsed))
-    return parsed if listed else [value]
+    parsed = _parse_json(value)
+    is_list = isinstance(parsed, list) and (parsed is value or all(isinstance(each, str | dict) for each in parsed))
+    return parsed if is_list else [value]
 
 
 def _turns(value: Any) -> list[Any]:
     turns = _one_or_many(value)
     if turns and all(isinstance(turn, dict) and "role" in turn for turn in turns):
         turns = [turn.get("content") for turn in turns if turn["role"] == "user"]
-    return [turn for each in turns if (turn := each if isinstance(each, dict) else _text(each))]
+    cleaned = [turn if isinstance(turn, dict) else _text(turn) for turn in turns]
+    return list(filter(None, cleaned))
 
 
 def _names(value: Any) -> tuple[str, ...]:
     if value is None:
         return ()
-    return tuple(
-        name for each in _one_or_many(value) for part in re.split("[,;|]", _text(each)) if (name := part.strip())
-    )
+    names = [part.strip() for each in _one_or_many(value) for part in re.split("[,;|]", _text(each))]
+    return tuple(filter(None, names))
 
 
 def passages(items: Sequence[Any]) -> list[Passage]:
     found = []
     for item in items:
         passage = dict(item) if isinstance(item, dict) else {"text": item}
-        if not (text := _text(passage.get("text"))):
+        text = _text(passage.get("text"))
+        if not text:
             raise ValueError('a passage has no "text".')
         found.append(passage | {"id": _text(passage.get("id")) or digest(text)[:8], "text": text})
     return found
 
 
 def read_corpus(path: Path) -> list[Passage]:
-    """In the order of their ids, so that the order of the rows changes nothing."""
-    found, lines = [], dict[str, int]()
+    """The passages, sorted by id so that the order of the rows changes nothing."""
+    found = []
+    line_by_id: dict[str, int] = {}
     for row in read_table(path, ("id", "text")):
         try:
             [passage] = passages([row.cells])
         except ValueError as error:
             hint = "" if "text" in row.cells else did_you_mean("text", row.cells)
             raise BadInput(f"{error}{hint}", path, row.line) from None
-        if row.cells.get("id") and lines.setdefault(passage["id"], row.line) != row.line:
-            raise BadInput(f'the id "{passage["id"]}" is on line {lines[passage["id"]]} too.', path, row.line)
+        if row.cells.get("id") and line_by_id.setdefault(passage["id"], row.line) != row.line:
+            raise BadInput(f'the id "{passage["id"]}" is on line {line_by_id[passage["id"]]} too.', path, row.line)
         found.append(passage)
     if not found:
         raise BadInput("the corpus is empty.", path)

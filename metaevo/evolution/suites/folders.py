@@ -8,7 +8,7 @@ from metaevo.program import Program
 
 
 def folder_name(name: str, what: str) -> str:
-    """A name that is safe to use as a folder's."""
+    """Returns `name`. Raises BadInput if it is not safe as the name of a folder."""
     if not re.fullmatch(r"\w[\w .@+-]{0,99}", name):
         raise BadInput(f'"{name}" cannot name a {what}. Use letters, digits, dots, dashes and underscores.')
     return name
@@ -16,11 +16,10 @@ def folder_name(name: str, what: str) -> str:
 
 def session_name(given: str | None, suite: str) -> str:
     """`sessions/demo` and `demo` name the same session."""
-    return (
-        folder_name(given.rstrip("/").removeprefix(".metaevo/").removeprefix("sessions/"), "session")
-        if given
-        else suite
-    )
+    if not given:
+        return suite
+    name = given.rstrip("/").removeprefix(".metaevo/").removeprefix("sessions/")
+    return folder_name(name, "session")
 
 
 def session_folder(program: Program, name: str) -> Path:

@@ -21,7 +21,7 @@ class _Limit(StrictModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _short(cls, given: Any) -> Any:
+    def _expand_bare_number(cls, given: Any) -> Any:
         return given if isinstance(given, dict | cls) else {cls.bound: given}
 
 
@@ -53,7 +53,7 @@ class GateRules(StrictModel):
 
     @field_validator("must_not_regress", "slo")
     @classmethod
-    def _metrics(cls, gates: dict[str, Ceiling] | None, info: Any) -> dict[str, Ceiling] | None:
+    def _check_metrics(cls, gates: dict[str, Ceiling] | None, info: Any) -> dict[str, Ceiling] | None:
         known = RATES + AMOUNTS if info.field_name == "slo" else RATES
         for name, gate in (gates or {}).items():
             if name not in known:

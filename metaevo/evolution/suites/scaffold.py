@@ -48,7 +48,10 @@ def create_suite(program: Program, name: str, files: Mapping[str, str | Path]) -
     draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
     try:
         for file, content in files.items():
-            shutil.copyfile(content, draft / file) if isinstance(content, Path) else write_text(draft / file, content)
+            if isinstance(content, Path):
+                shutil.copyfile(content, draft / file)
+            else:
+                write_text(draft / file, content)
         suite = Suite(program, draft)
         suite.read_all()
         suite.audit(suite.workflow)

@@ -10,6 +10,7 @@ from metaevo.evolution.case import Case
 
 
 def falls_in_holdout(group: str, share: float) -> bool:
+    """Whether a hexadecimal hash, read as a fraction from 0 to 1, is below `share`."""
     return int(group[:12], 16) / 16**12 < share
 
 
@@ -21,17 +22,23 @@ class Cases(Sequence[Case]):
 
     def __init__(self, given: Iterable[Case], added: Sequence[Case], share: float) -> None:
         """`added` cases replace those with the same input, and keep their groups off the holdout."""
-        groups, packed = _Groups(), []
+        groups = _Groups()
+        packed = []
         for case in itertools.chain(given, added):
             groups.join(case)
             packed.append(pickle.dumps(tuple(case)))
         replaced = {input_key(case.text) for case in added}
-        exposed = {groups.of(key) for key in replaced}
+        search_only = {groups.of(key) for key in replaced}
+        given_count = len(packed) - len(added)
         for number, case in enumerate(map(_unpacked, packed)):
-            group = groups.of(key := input_key(case.text))
-            case = case._replace(group=group, held_out=group not in exposed and falls_in_holdout(group, share))
-            packed[number] = b"" if key in replaced and number < len(packed) - len(added) else pickle.dumps(tuple(case))
-        self._packed = sorted(filter(None, packed), key=lambda each: "".join(pickle.loads(each)[:3]))
+            key = input_key(case.text)
+            if key in replaced and number < given_count:
+                packed[number] = b""  # dropped below
+                continue
+            group = groups.of(key)
+            case = case._replace(group=group, held_out=group not in search_only and falls_in_holdout(group, share))
+            packed[number] = pickle.dumps(tuple(case))
+        self._packed = sorted(filter(None, packed), key=_sort_key)
 
     def __len__(self) -> int:
         return len(self._packed)
@@ -48,8 +55,13 @@ def _unpacked(packed: bytes) -> Case:
     return tuple.__new__(Case, pickle.loads(packed))
 
 
+def _sort_key(packed: bytes) -> str:
+    """The case's group, key and id, joined."""
+    return "".join(pickle.loads(packed)[:3])
+
+
 class _Groups:
-    """A named group takes in every case with the input of one of its own, and so may merge with another."""
+    """A union-find of groups. Cases with the same input share a group, so two named groups may merge."""
 
     def __init__(self) -> None:
         self._named: dict[str, str] = {}
@@ -57,7 +69,8 @@ class _Groups:
 
     def join(self, case: Case) -> None:
         if case.group:
-            one, other = self._root(self._named.setdefault(input_key(case.text), case.group)), self._root(case.group)
+            one = self._root(self._named.setdefault(input_key(case.text), case.group))
+            other = self._root(case.group)
             if one != other:
                 self._parent[max(one, other)] = min(one, other)
 

@@ -38,7 +38,9 @@ class Suite:
     """Each file is read when it is first needed."""
 
     def __init__(self, program: Program, folder: Path) -> None:
-        self.program, self.folder, self.name = program, folder, folder.name
+        self.program = program
+        self.folder = folder
+        self.name = folder.name
         self.file = read_yaml(folder / "suite.yaml", SuiteFile)
         self.folders = [folder, *((folder / path).resolve() for path in self.file.code_paths), program.root]
         self.workdir = (folder / self.file.workdir).resolve()
@@ -64,11 +66,9 @@ class Suite:
     @cached_property
     def brief(self) -> str:
         path = self.folder / "brief.md"
-        return (
-            "\n".join(line.rstrip() for line in read_text(path).strip().split("\n"))
-            if optional_file_exists(path)
-            else ""
-        )
+        if not optional_file_exists(path):
+            return ""
+        return "\n".join(line.rstrip() for line in read_text(path).strip().split("\n"))
 
     @cached_property
     def corpus(self) -> list[Passage]:
@@ -76,7 +76,8 @@ class Suite:
 
     @cached_property
     def cases(self) -> Sequence[Case]:
-        path, added_path = self._named_file("cases"), self.folder / ADDED_CASES
+        path = self._named_file("cases")
+        added_path = self.folder / ADDED_CASES
         scorers = self.scorers()
         read = partial(read_cases, needs_expected=scorers.needs_expected, whole_expected=scorers.expects_json)
         added = list(read(added_path, {})) if added_path.exists() else []
@@ -148,14 +149,18 @@ class Suite:
 
     def audit(self, workflow: Workflow, stand_in: str | None = None) -> list[Violation]:
         """`stand_in` is a model that replaces all those that the workflow names."""
-        return audit(workflow, replace(self._audit_context, models=None) if stand_in else self._audit_context)
+        context = self._audit_context
+        if stand_in:
+            context = replace(context, models=None)
+        return audit(workflow, context)
 
     def require_runnable(self, workflow: Workflow, stand_in: str | None = None, path: Path | None = None) -> None:
+        """Raises BadInput for the first HARD audit finding, at its line in the workflow's file."""
         for violation in self.audit(workflow, stand_in):
             if violation.severity == "HARD":
-                at = [index for index, node in enumerate(workflow.nodes) if node.id in violation.nodes]
+                indexes = [index for index, node in enumerate(workflow.nodes) if node.id in violation.nodes]
                 message = f"{violation.message} ({violation.rule_id}). {violation.fix}"
-                raise error_at(path or self.workflow_path, ("nodes", *at[:1]), message)
+                raise error_at(path or self.workflow_path, ("nodes", *indexes[:1]), message)
 
 
 def suite_names(program: Program) -> list[str]:
@@ -163,7 +168,7 @@ def suite_names(program: Program) -> list[str]:
 
 
 def load_suite(program: Program, name: str) -> Suite:
-    """By its name under suites/, or by its folder."""
+    """The suite with that name under suites/, or in that folder."""
     for folder in (program.root / "suites" / name, Path(name), program.root / name):
         if (folder / "suite.yaml").is_file():
             return Suite(program, folder.resolve())

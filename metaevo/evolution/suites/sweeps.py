@@ -39,19 +39,20 @@ def parse_sweep(given: Any, model: type[StrictModel]) -> Sweep:
     """From "miss_prob=0.0,0.3;noise_docs=0,2" or the same as a mapping. Raises ValueError."""
     if isinstance(given, str):
         parts = [part.partition("=") for part in given.split(";") if part.strip()]
-        if broken := [name.strip() for name, _, values in parts if not values.strip()]:
-            raise ValueError(f'"{broken[0]}" has no values. Write NAME=A,B;NAME=C.')
+        if without_values := [name.strip() for name, _, values in parts if not values.strip()]:
+            raise ValueError(f'"{without_values[0]}" has no values. Write NAME=A,B;NAME=C.')
         given = {name.strip(): [each.strip() for each in values.split(",")] for name, _, values in parts}
         if len(given) < len(parts):
             raise ValueError("a name is given twice. List its values once, with commas.")
     if not isinstance(given, dict):
         raise ValueError("should map each name to its values.")
-    return {
-        name: _values(name, values if isinstance(values, list) else [values], model) for name, values in given.items()
-    }
+    sweep = {}
+    for name, values in given.items():
+        sweep[name] = _validated_values(name, values if isinstance(values, list) else [values], model)
+    return sweep
 
 
-def _values(name: str, values: Sequence[Any], model: type[StrictModel]) -> list[float]:
+def _validated_values(name: str, values: Sequence[Any], model: type[StrictModel]) -> list[float]:
     if name not in model.model_fields:
         raise ValueError(f'"{name}" cannot be swept.{did_you_mean(name, model.model_fields)}')
     if not values or None in values:
