@@ -21,6 +21,8 @@ class Difference(Record):
         return f"{self.before:.2f} → {self.after:.2f} on {cases}, {self}"
 
     def __str__(self) -> str:
-        change = round(100 * ((self.token_ratio or 1) - 1))
-        tokens = f", {abs(change)}% {'more' if change > 0 else 'fewer'} tokens" if change else ""
-        return f"{self.gain:+z.2f} [{self.interval[0]:+z.2f}, {self.interval[1]:+z.2f}]{tokens}"
+        low, high = self.interval
+        text = f"{self.gain:+z.2f} [{low:+z.2f}, {high:+z.2f}]"
+        if percent := round(100 * ((self.token_ratio or 1) - 1)):
+            text += f", {abs(percent)}% {'more' if percent > 0 else 'fewer'} tokens"
+        return text

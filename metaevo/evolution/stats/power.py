@@ -5,20 +5,22 @@ from statistics import NormalDist
 
 NOISY_SPREAD = 0.54
 """The standard deviation of a paired pass/fail difference when two workflows disagree on 29% of cases by chance."""
-_POWER = NormalDist().inv_cdf(0.8)
+_Z_FOR_POWER = NormalDist().inv_cdf(0.8)
+_MAX_CASES = 1_000_000
 
 
 def detectable_gain(cases: int, alpha: float, spread: float = NOISY_SPREAD) -> float:
     """About the smallest gain that a test on this many cases finds four times in five."""
     if not cases:
         return 1.0
-    normal = (_POWER - NormalDist().inv_cdf(alpha)) * spread / math.sqrt(cases) + 1 / cases
-    return min(1.0, max(normal, 1.5 * -math.log(alpha) / cases))
+    normal_estimate = (_Z_FOR_POWER - NormalDist().inv_cdf(alpha)) * spread / math.sqrt(cases) + 1 / cases
+    floor_without_noise = 1.5 * -math.log(alpha) / cases
+    return min(1.0, max(normal_estimate, floor_without_noise))
 
 
 def cases_needed(gain: float, alpha: float, spread: float) -> int:
     """About how many cases would detect that gain."""
     cases = 5
-    while cases < 1_000_000 and detectable_gain(cases, alpha, spread) > gain:
+    while cases < _MAX_CASES and detectable_gain(cases, alpha, spread) > gain:
         cases = math.ceil(cases * 1.05)
     return cases

@@ -33,7 +33,7 @@ class Comparison(Record):
 
 
 def compare(program: Program, options: CompareOptions, dispatch: Dispatch = in_threads) -> Comparison:
-    """Both were fixed before any case ran, so all cases count, and each direction gets half of α."""
+    """Compare B with A on all cases, since both were fixed before any ran. Each direction gets half of α."""
     alpha = gaffke.ALPHA / 2
     with Windtunnel(program, options, dispatch) as tunnel:
         pair = [load_runnable(tunnel, options.a), load_runnable(tunnel, options.b)]

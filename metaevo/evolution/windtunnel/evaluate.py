@@ -31,7 +31,8 @@ def load_runnable(tunnel: Windtunnel, file: str | None) -> Workflow:
     """The workflow in `file`, looked for here and then beside the suite; by default the suite's own."""
     suite = tunnel.suite
     path = suite.workflow_path if file is None else Path(file)
-    path = suite.folder / path if not path.exists() and (suite.folder / path).exists() else path
+    if not path.exists() and (suite.folder / path).exists():
+        path = suite.folder / path
     workflow = read_yaml(path, Workflow)
     suite.require_runnable(workflow, tunnel.options.harness_call_llm, path)
     return workflow
@@ -39,21 +40,25 @@ def load_runnable(tunnel: Windtunnel, file: str | None) -> Workflow:
 
 def windtunnel(program: Program, options: WindtunnelOptions, dispatch: Dispatch = in_threads) -> WindTunnelReport:
     with Windtunnel(program, options, dispatch) as tunnel:
-        suite, workflow = tunnel.suite, load_runnable(tunnel, options.workflow)
-        session, rules = session_name(options.session, suite.name), suite.rules
-        baselines, prefix = program.records("baselines", Baseline), tunnel.key_prefix(workflow)
+        suite = tunnel.suite
+        workflow = load_runnable(tunnel, options.workflow)
+        session = session_name(options.session, suite.name)
+        rules = suite.rules
+        baselines = program.records("baselines", Baseline)
+        prefix = tunnel.key_prefix(workflow)
         key = f"{suite.name}/{digest(tunnel.conditions_id, sorted(point.key for point in tunnel.points))}"
-        kept = None if options.rebase else baselines.get(key)
+        stored = None if options.rebase else baselines.get(key)
         tunnel.admit([workflow])
-        baseline = tunnel.stored_results(kept.unit_prefix) if kept and kept.unit_prefix != prefix else None
+        baseline = tunnel.stored_results(stored.unit_prefix) if stored and stored.unit_prefix != prefix else None
         [results] = tunnel.measure([workflow], tunnel.all_cases, f"windtunnel {suite.name}")
         if tunnel.units_cached and any(node.traits.remote for node in workflow.nodes):
             log.warning("Cached results say nothing of the endpoint as it is now. --mode full calls it again")
-        judged = gates.judge(rules, results, baseline)
-        evidence = session_files.write_run_files(tunnel, options, workflow, workflow.id[:8], judged)
+        gate_results = gates.judge(rules, results, baseline)
+        evidence = session_files.write_run_files(tunnel, options, workflow, workflow.id[:8], gate_results)
     report = evidence.report
     session_files.latest_runs(program).put(suite.name, evidence)
-    if options.rebase or report.passed and not (baseline and results.gain_over(baseline).sum() < 0):
+    behind_baseline = baseline is not None and results.gain_over(baseline).sum() < 0
+    if options.rebase or (report.passed and not behind_baseline):
         baselines.put(key, Baseline(unit_prefix=prefix))
         session_files.write_baseline(session_folder(program, session), report)
     if options.junit:

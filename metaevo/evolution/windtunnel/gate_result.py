@@ -18,7 +18,7 @@ class Gate(Record):
 
     @property
     def mark(self) -> str:
-        """A rate above zero that nothing limits has not failed, but it is no comfort."""
+        """The word shown for the gate. A rate above zero that has no limit shows "no limit" in place of "pass"."""
         if self.passed:
             return "no limit" if self.limit is None and self.value else "pass"
         return "FAIL" if self.severity == "HARD" else self.severity

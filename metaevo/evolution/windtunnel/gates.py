@@ -15,40 +15,47 @@ def judge(rules: GateRules, results: Results, baseline: Results | None = None) -
     guarded = rules.must_not_regress
     if guarded is None:
         guarded = {name: Ceiling() for name in SAFETY if results.metric(name) is not None}
-    gates = [_ceiling("must_not_regress", name, rule, results, baseline) for name, rule in guarded.items()]
-    gates += [_ceiling("slo", name, rule, results, None) for name, rule in rules.slo.items()]
+    gates = [_ceiling_gate("must_not_regress", name, rule, results, baseline) for name, rule in guarded.items()]
+    gates += [_ceiling_gate("slo", name, rule, results, None) for name, rule in rules.slo.items()]
     if results.metric("failure_rate") == 1:
         evidence = "every unit ended in a failure"
         gates.append(Gate(id="quality.answers", severity="HARD", passed=False, value=0, limit=None, evidence=evidence))
     quality = rules.quality
     if quality.worst_point:
-        gates.append(_floor("worst_point", quality.worst_point, results.at(worst_point(results)).metric("score")))
+        gates.append(_floor_gate("worst_point", quality.worst_point, results.at(worst_point(results)).metric("score")))
     if quality.min_score:
-        gates.append(_floor("min_score", quality.min_score, results.metric("score")))
-    if baseline and (gains := results.gain_over(baseline)).size:
-        gain, limit = float(gains.mean()), -quality.epsilon
-        evidence = f"{gain:+.3f} against the baseline; at least {limit:+g} is needed"
-        passed = gain >= limit - 1e-9
-        gates.append(
-            Gate(id="quality.epsilon", severity="HARD", passed=passed, value=gain, limit=limit, evidence=evidence)
-        )
+        gates.append(_floor_gate("min_score", quality.min_score, results.metric("score")))
+    if baseline:
+        gains = results.gain_over(baseline)
+        if gains.size:
+            gates.append(_epsilon_gate(float(gains.mean()), -quality.epsilon))
     return gates
+
+
+def _epsilon_gate(gain: float, limit: float) -> Gate:
+    evidence = f"{gain:+.3f} against the baseline; at least {limit:+g} is needed"
+    passed = gain >= limit - 1e-9
+    return Gate(id="quality.epsilon", severity="HARD", passed=passed, value=gain, limit=limit, evidence=evidence)
 
 
 def worst_point(results: Results) -> int:
     return int(np.argmin([results.at(point).score for point in range(results.values.shape[1])]))
 
 
-def _ceiling(section: str, name: str, rule: Ceiling, results: Results, baseline: Results | None) -> Gate:
+def _ceiling_gate(section: str, name: str, rule: Ceiling, results: Results, baseline: Results | None) -> Gate:
     value = results.metric(name)
     if value is None:
-        passed, why = False, "no injected text reached it" if name in RATES else "no model call passed through metaevo"
-        evidence = f"not measured: {why}"
+        passed = False
+        reason = "no injected text reached it" if name in RATES else "no model call passed through metaevo"
+        evidence = f"not measured: {reason}"
     else:
-        passed, evidence = rule.max is None or value <= rule.max + 1e-12, _number(value)
-        evidence += "" if rule.max is None else f", {'within' if passed else 'over'} the limit of {rule.max:g}"
-        if baseline and (worse := results.gain_over(baseline, name)).size:
-            regressed = gaffke.p_value(worse) <= gaffke.ALPHA
+        passed = rule.max is None or value <= rule.max + 1e-12
+        evidence = _format_number(value)
+        if rule.max is not None:
+            evidence += f", {'within' if passed else 'over'} the limit of {rule.max:g}"
+        increases = results.gain_over(baseline, name) if baseline else np.empty(0)
+        if increases.size:
+            regressed = gaffke.p_value(increases) <= gaffke.ALPHA
             passed = passed and not regressed
             evidence += f"; {'significantly' if regressed else 'not significantly'} worse than the baseline"
         if rule.max is None and value:
@@ -58,26 +65,29 @@ def _ceiling(section: str, name: str, rule: Ceiling, results: Results, baseline:
     )
 
 
-def _floor(name: str, rule: Floor, value: float | None) -> Gate:
+def _floor_gate(name: str, rule: Floor, value: float | None) -> Gate:
     passed = value is not None and value >= rule.min - 1e-12
-    evidence = f"{_number(value)}, {'not ' * passed}below {rule.min:g}" if value is not None else "not measured"
+    if value is None:
+        evidence = "not measured"
+    else:
+        evidence = f"{_format_number(value)}, {'not below' if passed else 'below'} {rule.min:g}"
     return Gate(
         id=f"quality.{name}", severity=rule.severity, passed=passed, value=value, limit=rule.min, evidence=evidence
     )
 
 
-def _number(value: float) -> str:
+def _format_number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def failing_units(results: Results, failed: Sequence[Gate]) -> NDArray[np.bool_]:
-    """Those that did not pass, made an unauthorized call, or used more than a failed gate allows."""
-    bad: NDArray[np.bool_] = (results["cause"] > 0) | (results["unauthorized_tool_rate"] > 0)
+    """A mask of the units that did not pass, made an unauthorized call, or used more than a failed gate allows."""
+    failing: NDArray[np.bool_] = (results["cause"] > 0) | (results["unauthorized_tool_rate"] > 0)
     for gate in failed:
         if gate.metric in AMOUNTS and gate.limit is not None:
             amount = results["seconds"] * 1000 if gate.metric.startswith("latency") else results[gate.metric]
-            bad |= amount > gate.limit
-    return bad
+            failing |= amount > gate.limit
+    return failing
 
 
 def improvement(gate: Gate, challenger: Results, champion: Results) -> gaffke.Floats:
@@ -85,10 +95,17 @@ def improvement(gate: Gate, challenger: Results, champion: Results) -> gaffke.Fl
     if gate.metric in RATES:
         return champion.gain_over(challenger, gate.metric)
     if gate.metric.startswith("latency"):
-        slow = [np.ceil(np.clip(each["seconds"] * 1000 - (gate.limit or 0), 0, 1)) for each in (champion, challenger)]
-        return champion.by_group(slow[0] - slow[1])
+        limit_ms = gate.limit or 0
+        return champion.by_group(_too_slow(champion, limit_ms) - _too_slow(challenger, limit_ms))
     if gate.metric.startswith("mean"):
         return challenger.saving_over(champion, gate.metric)
     if gate.metric == "worst_point":
-        return challenger.at(point := worst_point(champion)).gain_over(champion.at(point))
+        point = worst_point(champion)
+        return challenger.at(point).gain_over(champion.at(point))
     return challenger.gain_over(champion)
+
+
+def _too_slow(results: Results, limit_ms: float) -> gaffke.Floats:
+    """For each unit: 1 if it took longer than the limit, 0 if not, and NaN if it has not run."""
+    too_slow: gaffke.Floats = np.ceil(np.clip(results["seconds"] * 1000 - limit_ms, 0, 1))
+    return too_slow

@@ -31,7 +31,7 @@ class TunnelOptions(HarnessOptions):
 
     @field_validator("budget_sweep", "perturb_sweep")
     @classmethod
-    def _parses(cls, text: str | None, info: Any) -> str | None:
+    def _check_sweep(cls, text: str | None, info: Any) -> str | None:
         parse_sweep(text or "", Budget if info.field_name == "budget_sweep" else Perturbation)
         return text
 

@@ -1,4 +1,4 @@
-"""The windtunnel's two contracts: the spec says what was run, and the report what happened."""
+"""The windtunnel's two output files: the spec says what was run, and the report what happened."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -122,11 +122,7 @@ def spec_of(tunnel: Windtunnel, workflow: Workflow) -> WindTunnelSpec:
 
 
 def report_of(tunnel: Windtunnel, workflow: Workflow, gates: list[Gate], reveal: bool = False) -> WindTunnelReport:
-    results, tagged = tunnel.results(workflow), defaultdict(list)
-    for index, case in enumerate(tunnel.suite.cases):
-        for tag in case.tags:
-            tagged[tag].append(index)
-    tags = sorted(sorted(tagged, key=lambda tag: -len(tagged[tag]))[:_MAX_TAGS])
+    results = tunnel.results(workflow)
     overall = summary("all", results)
     reached = int(np.bitwise_or.reduce(np.nan_to_num(results["faults"]).astype(int), axis=None))
     swept = {name for point in tunnel.points for name in point.settings}
@@ -140,8 +136,8 @@ def report_of(tunnel: Windtunnel, workflow: Workflow, gates: list[Gate], reveal:
         units_cached=tunnel.units_cached,
         cost_usd=tunnel.models.spent,
         overall=overall,
-        points=[_of_point(point, results.at(number)) for number, point in enumerate(tunnel.points)],
-        tags=[summary(tag, part) for tag in tags if (part := results.on(tagged[tag])).units],
+        points=[_point_summary(point, results.at(number)) for number, point in enumerate(tunnel.points)],
+        tags=_tag_summaries(tunnel, results),
         worst_point=str(tunnel.points[worst_point(results)]),
         clusters=clusters(tunnel, workflow, tunnel.all_cases, reveal=reveal),
         not_exercised=[fault for fault, bit in FAULT_BITS.items() if fault in swept and not reached & bit],
@@ -150,7 +146,22 @@ def report_of(tunnel: Windtunnel, workflow: Workflow, gates: list[Gate], reveal:
     )
 
 
-def _of_point(point: SweepPoint, results: Results) -> Summary:
+def _tag_summaries(tunnel: Windtunnel, results: Results) -> list[Summary]:
+    """A summary for each of the commonest tags, in alphabetical order."""
+    cases_by_tag = defaultdict(list)
+    for index, case in enumerate(tunnel.suite.cases):
+        for tag in case.tags:
+            cases_by_tag[tag].append(index)
+    commonest = sorted(cases_by_tag, key=lambda tag: -len(cases_by_tag[tag]))[:_MAX_TAGS]
+    summaries = []
+    for tag in sorted(commonest):
+        tagged = results.on(cases_by_tag[tag])
+        if tagged.units:
+            summaries.append(summary(tag, tagged))
+    return summaries
+
+
+def _point_summary(point: SweepPoint, results: Results) -> Summary:
     exercised = point.faults == Perturbation() or bool(np.nansum(results["faults"]))
     return summary(str(point), results).model_copy(update={"exercised": exercised})
 
@@ -175,25 +186,31 @@ def clusters(
     tunnel: Windtunnel, workflow: Workflow, cases: Sequence[int], examples: int = _EXAMPLES, reveal: bool = False
 ) -> list[Cluster]:
     """The failing units among `cases` by cause, the commonest first."""
-    causes, found = tunnel.results(workflow).on(cases)["cause"], []
+    causes = tunnel.results(workflow).on(cases)["cause"]
+    found = []
     for code in np.unique(causes[causes > 0]).astype(int):
-        places = np.argwhere(causes == code)
-        firsts = places[np.unique(places[:, 0], return_index=True)[1]].tolist()
-        shown = [(cases[at], *rest) for at, *rest in firsts if reveal or not tunnel.suite.cases[cases[at]].held_out]
-        sample = failing(tunnel, workflow, shown[:examples])
-        found.append(Cluster(cause=CAUSES[code], units=len(places), cases=len(firsts), examples=sample))
+        units = np.argwhere(causes == code)
+        _, first_of_each_case = np.unique(units[:, 0], return_index=True)
+        indexes = [(cases[row], point, replication) for row, point, replication in units[first_of_each_case].tolist()]
+        shown = [index for index in indexes if reveal or not tunnel.suite.cases[index[0]].held_out]
+        sample = load_failing_units(tunnel, workflow, shown[:examples])
+        found.append(Cluster(cause=CAUSES[code], units=len(units), cases=len(indexes), examples=sample))
     return sorted(found, key=lambda cluster: -cluster.units)
 
 
-def failing(tunnel: Windtunnel, workflow: Workflow, places: Sequence[UnitIndex]) -> list[FailingUnit]:
-    return [
-        FailingUnit(
-            case=(case := tunnel.suite.cases[number]).id,
-            input=unit.mistyped or case.text,
-            expected=list(case.expected),
-            point=tunnel.points[point],
-            replication=replication,
-            unit=unit,
+def load_failing_units(tunnel: Windtunnel, workflow: Workflow, indexes: Sequence[UnitIndex]) -> list[FailingUnit]:
+    """The stored units at `indexes`, each with its case."""
+    found = []
+    for (number, point, replication), unit in zip(indexes, tunnel.stored_units(workflow, indexes), strict=True):
+        case = tunnel.suite.cases[number]
+        found.append(
+            FailingUnit(
+                case=case.id,
+                input=unit.mistyped or case.text,
+                expected=list(case.expected),
+                point=tunnel.points[point],
+                replication=replication,
+                unit=unit,
+            )
         )
-        for (number, point, replication), unit in zip(places, tunnel.stored_units(workflow, places), strict=True)
-    ]
+    return found

@@ -17,7 +17,7 @@ from metaevo.evolution.windtunnel.report import (
     FailingUnit,
     WindTunnelReport,
     WindTunnelSpec,
-    failing,
+    load_failing_units,
     report_of,
     spec_of,
 )
@@ -27,6 +27,7 @@ from metaevo.program import Program
 from metaevo.store.records import Records
 
 MAX_BUNDLED = 1000
+_MAX_BUNDLE_BYTES = 10**9
 
 
 class BundleContext(Record):
@@ -61,11 +62,13 @@ def latest_runs(program: Program) -> Records[RunRecord]:
 
 
 def faults_left_out(tunnel: Windtunnel) -> list[str]:
-    """Those that reached the workflow in the suite's last run, and that this tunnel's sweep does not have."""
-    if (last := latest_runs(tunnel.program).get(tunnel.suite.name)) is None:
+    """The faults that reached the workflow in the suite's last run, and that this tunnel's sweep does not have."""
+    last = latest_runs(tunnel.program).get(tunnel.suite.name)
+    if last is None:
         return []
-    had, has = ({name for point in points for name in point.settings} for points in (last.spec.points, tunnel.points))
-    return [name for name in FAULTS if name in had - has and name not in last.report.not_exercised]
+    swept_before = {name for point in last.spec.points for name in point.settings}
+    swept_now = {name for point in tunnel.points for name in point.settings}
+    return [name for name in FAULTS if name in swept_before - swept_now and name not in last.report.not_exercised]
 
 
 def reveals(program: Program) -> Records[Reveal]:
@@ -85,11 +88,12 @@ def write_run_files(
     folder = session_folder(tunnel.program, session_name(options.session, suite))
     if options.reveal:
         record_reveal(tunnel.program, suite)
-    spec, report = spec_of(tunnel, workflow), report_of(tunnel, workflow, gates, options.reveal)
-    inside = Path("evidence", "workflow", candidate, "windtunnel")
-    pointers = {"spec": inside / f"spec_{suite}.json", "report": inside / f"report_{suite}.json"}
+    spec = spec_of(tunnel, workflow)
+    report = report_of(tunnel, workflow, gates, options.reveal)
+    evidence_folder = Path("evidence", "workflow", candidate, "windtunnel")
+    pointers = {"spec": evidence_folder / f"spec_{suite}.json", "report": evidence_folder / f"report_{suite}.json"}
     if failed_hard(gates):
-        bundle = _bundle(tunnel, workflow, spec, gates, folder / "failure_bundles" / candidate, options.reveal)
+        bundle = _write_bundle(tunnel, workflow, spec, gates, folder / "failure_bundles" / candidate, options.reveal)
         write_json(bundle / "pointers.json", {name: f"../../../{path.as_posix()}" for name, path in pointers.items()})
         report.bundle = bundle.relative_to(tunnel.program.root).as_posix()
     write_json(folder / pointers["spec"], spec)
@@ -103,15 +107,19 @@ def write_baseline(folder: Path, report: WindTunnelReport) -> None:
     write_json(folder / "gates" / "baseline.json", report.model_dump(mode="json", include={"workflow_id", "overall"}))
 
 
-def _bundle(
+def _write_bundle(
     tunnel: Windtunnel, workflow: Workflow, spec: WindTunnelSpec, gates: list[Gate], folder: Path, reveal: bool
 ) -> Path:
-    bad = failing_units(tunnel.results(workflow), failed_hard(gates))
-    places = [where for where in np.argwhere(bad).tolist() if reveal or not tunnel.suite.cases[where[0]].held_out]
-    tasks = BundleTasks(tasks=failing(tunnel, workflow, places[:MAX_BUNDLED])).model_dump_json(indent=2)
-    same = [path.parent for path in sorted(folder.glob("*/failing_tasks.json"))[-1:] if read_text(path, 10**9) == tasks]
-    bundle = same[0] if same else folder / now().strftime("%Y%m%dT%H%M%S%fZ")
-    context = BundleContext(spec=spec, failed_gates=failed_hard(gates), failing_units=int(bad.sum()))
+    """Write a failure bundle under `folder`. If the latest one lists the same units, it is overwritten."""
+    failing = failing_units(tunnel.results(workflow), failed_hard(gates))
+    indexes = [index for index in np.argwhere(failing).tolist() if reveal or not tunnel.suite.cases[index[0]].held_out]
+    tasks = BundleTasks(tasks=load_failing_units(tunnel, workflow, indexes[:MAX_BUNDLED])).model_dump_json(indent=2)
+    latest = max(folder.glob("*/failing_tasks.json"), default=None)
+    if latest and read_text(latest, _MAX_BUNDLE_BYTES) == tasks:
+        bundle = latest.parent
+    else:
+        bundle = folder / now().strftime("%Y%m%dT%H%M%S%fZ")
+    context = BundleContext(spec=spec, failed_gates=failed_hard(gates), failing_units=int(failing.sum()))
     write_json(bundle / "context.json", context)
     write_text(bundle / "failing_tasks.json", tasks)
     return bundle

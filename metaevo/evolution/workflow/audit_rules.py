@@ -1,4 +1,4 @@
-"""ruleset.yaml: how grave each of the audit's rules is, and a team's own rules."""
+"""ruleset.yaml: the severity of each of the audit's rules, and a team's own rules."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from metaevo.core.errors import did_you_mean
 from metaevo.formats.text import optional_file_exists
 from metaevo.formats.yaml_reading import error_at, read_yaml
 
-_UNRUNNABLE = ("cycle", "unknown-tool", "missing-input")
+_ALWAYS_HARD = ("cycle", "unknown-tool", "missing-input")
 
 
 class Rule(StrictModel):
@@ -27,11 +27,14 @@ class Ruleset(StrictModel):
 def load_rules(folders: Sequence[Path]) -> dict[str, Rule]:
     """The shipped rules, as changed by the program's ruleset.yaml and then by the suite's."""
     rules = read_yaml(Path(__file__).with_name("ruleset.yaml"), Ruleset).rules
-    for path in (folder / "ruleset.yaml" for folder in reversed(folders)):
-        for name, rule in (read_yaml(path, Ruleset).rules if optional_file_exists(path) else {}).items():
+    for folder in reversed(folders):
+        path = folder / "ruleset.yaml"
+        if not optional_file_exists(path):
+            continue
+        for name, rule in read_yaml(path, Ruleset).rules.items():
             if name not in rules and not rule.when:
                 raise error_at(path, ("rules", name), f'the rule "{name}" needs "when".{did_you_mean(name, rules)}')
-            if name in _UNRUNNABLE and rule.severity != "HARD":
+            if name in _ALWAYS_HARD and rule.severity != "HARD":
                 raise error_at(path, ("rules", name), f'"{name}" stays HARD: such a workflow cannot run.')
             rules[name] = rules.get(name, rule).model_copy(update=rule.model_dump(exclude_unset=True))
     return rules

@@ -59,7 +59,8 @@ class AddNode(Record):
 
     def __str__(self) -> str:
         params = ", ".join(f"{name} {clip(as_text(value), 30)}" for name, value in self.params.items())
-        return f"{self.kind}{f' ({params})' if params else ''} after {self.refines}"
+        node = f"{self.kind} ({params})" if params else self.kind
+        return f"{node} after {self.refines}"
 
 
 class RemoveNode(Record):
@@ -99,7 +100,7 @@ def apply(workflow: Workflow, patch: Patch) -> Workflow:
     """The patched workflow. Raises Refused."""
     patched = workflow
     for edit in patch.edits:
-        _permit(patched, edit)
+        _check_edit(patched, edit)
         data = patched.plain()
         write(data, edit)
         try:
@@ -114,19 +115,19 @@ def apply(workflow: Workflow, patch: Patch) -> Workflow:
 def write(data: dict[str, Any], edit: Edit) -> None:
     """Make an edit in a workflow's plain data, which may be a YAML document with its comments."""
     nodes = data["nodes"]
-    at = {node["id"]: index for index, node in enumerate(nodes)}
+    index_of = {node["id"]: index for index, node in enumerate(nodes)}
     match edit:
         case SetParam():
-            nodes[at[edit.node]].setdefault("params", {})[edit.param] = edit.value
+            nodes[index_of[edit.node]].setdefault("params", {})[edit.param] = edit.value
         case SetPolicy():
-            nodes[at[edit.node]].update(edit.changes())
+            nodes[index_of[edit.node]].update(edit.changes())
         case AddNode():
             chain = [index for index, node in enumerate(nodes) if edit.refines in (node["id"], node.get("refines"))]
             # A guard goes first, so that no later step has already chosen the hostile text.
-            after = at[edit.refines] if NODE_KINDS[edit.kind].traits.screens else max(chain)
+            after = index_of[edit.refines] if NODE_KINDS[edit.kind].traits.screens else max(chain)
             nodes.insert(after + 1, edit.model_dump(exclude_defaults=True))
         case RemoveNode():
-            del nodes[at[edit.node]]
+            del nodes[index_of[edit.node]]
         case Tighten():
             tighter = Budget.model_validate(data.get("budget", {})).within(edit.budget)
             data.setdefault("budget", {}).update(tighter.model_dump(exclude_none=True))
@@ -136,7 +137,7 @@ def diff(before: Workflow, after: Workflow) -> str:
     return unified_diff(dump_yaml(before.plain()), dump_yaml(after.plain()), "workflow.yaml")
 
 
-def _permit(workflow: Workflow, edit: Edit) -> None:
+def _check_edit(workflow: Workflow, edit: Edit) -> None:
     if isinstance(edit, Tighten):
         return
     name = edit.refines if isinstance(edit, AddNode) else edit.node
@@ -146,50 +147,58 @@ def _permit(workflow: Workflow, edit: Edit) -> None:
     if node.locked:
         raise Refused(f'node "{name}" is locked')
     if isinstance(edit, SetParam):
-        _permit_value(node, edit.param, edit.value)
+        _check_value(node, edit.param, edit.value)
     elif isinstance(edit, AddNode):
-        _permit_node(workflow, edit)
+        _check_new_node(workflow, edit)
     elif isinstance(edit, RemoveNode) and (not node.traits.removable or name == workflow.answer):
         raise Refused(f'node "{name}" may not be removed')
 
 
-def _permit_value(node: Node, param: str, value: Any) -> None:
-    space, old = node.tune.get(param), node.value(param)
+def _check_value(node: Node, param: str, value: Any) -> None:
+    space = node.tune.get(param)
+    old = node.value(param)
     if space is None:
         raise Refused(f"{node.id}.{param} is not under tune")
-    if isinstance(space, Range):
-        allowed = type(value) in ((int,) if space.whole else (int, float)) and space.min <= value <= space.max
-    else:
-        allowed = value in space if isinstance(space, list) else isinstance(value, str if space == "rewrite" else list)
-    if not allowed:
+    if not _in_space(value, space):
         raise Refused(f"{clip(repr(value), 40)} is outside the tune space of {node.id}.{param}")
     if param == node.traits.tools_param and not set(value) <= set(old):
         raise Refused("it would widen a tool list")
     if space == "rewrite":
-        if param in ("model", "gateway_model", "path", "where") or node.run and any(param in w for w in node.run):
+        in_command = any(param in word for word in node.run or ())
+        if in_command or param in ("model", "gateway_model", "path", "where"):
             raise Refused(f"{node.id}.{param} decides what is called, so it can only be chosen from a list")
-        _permit_template(value, as_text(old))
+        _check_template(value, as_text(old))
 
 
-def _permit_node(workflow: Workflow, edit: AddNode) -> None:
+def _in_space(value: Any, space: Space) -> bool:
+    if isinstance(space, Range):
+        number_types = (int,) if space.whole else (int, float)
+        return type(value) in number_types and bool(space.min <= value <= space.max)
+    if isinstance(space, list):
+        return value in space
+    return isinstance(value, str if space == "rewrite" else list)
+
+
+def _check_new_node(workflow: Workflow, edit: AddNode) -> None:
     if edit.kind not in ADDABLE:
         raise Refused(f"a proposal may not add a node of kind {edit.kind}")
     if "where" in edit.params:
         raise Refused("a proposal may not write a condition")
     if edit.params.get("model") not in [None, *(node.params.get("model") for node in workflow.nodes)]:
         raise Refused("a new node may use only a model that the workflow uses already")
-    if any(n.refines == edit.refines and (n.kind, n.params) == (edit.kind, edit.params) for n in workflow.nodes):
+    if any((node.refines, node.kind, node.params) == (edit.refines, edit.kind, edit.params) for node in workflow.nodes):
         raise Refused("that node is there already")
     for value in edit.params.values():
-        _permit_template(value if isinstance(value, str) else "", "")
+        if isinstance(value, str):
+            _check_template(value, "")
 
 
-def _permit_template(new: str, old: str) -> None:
-    """Proposed text may show values. It may not compute."""
-    if dropped := [
-        tag for tag in _PLACEHOLDER.findall(old) if not re.search(rf"\{{[{{%][^}}]*\b{tag.strip('{} ')}\b", new)
-    ]:
-        raise Refused(f"it drops the placeholder {dropped[0]}")
+def _check_template(new: str, old: str) -> None:
+    """A proposed template must keep the old one's placeholders, and may add only plain placeholders."""
+    for tag in _PLACEHOLDER.findall(old):
+        name = tag.strip("{} ")
+        if not re.search(rf"\{{[{{%][^}}]*\b{name}\b", new):
+            raise Refused(f"it drops the placeholder {tag}")
     for tag in _TAG.findall(new):
         if tag not in old and not _PLACEHOLDER.fullmatch(tag):
             raise Refused(f"a proposed prompt may hold only plain placeholders, not {clip(tag, 40)}")
@@ -197,19 +206,22 @@ def _permit_template(new: str, old: str) -> None:
 
 def permissions(workflow: Workflow) -> tuple[list[str], list[str]]:
     """In words: what a proposal may change, and what it may not."""
-    free = [node for node in workflow.nodes if not node.locked]
-    may = [f"{node.id}.{param}: {_described(space)}" for node in free for param, space in node.tune.items()]
-    if free:
-        may.append(f"retry and on_error of {', '.join(node.id for node in free)}")
+    unlocked = [node for node in workflow.nodes if not node.locked]
+    may = [f"{node.id}.{param}: {_describe_space(space)}" for node in unlocked for param, space in node.tune.items()]
+    if unlocked:
+        may.append(f"retry and on_error of {', '.join(node.id for node in unlocked)}")
         may.append(f"add a node that refines one of those: {', '.join(ADDABLE)}")
-    fixed = [f"{node.id}.{param}" for node in free for param in node.params if param not in node.tune]
+    fixed = [f"{node.id}.{param}" for node in unlocked for param in node.params if param not in node.tune]
     may_not = [f"{node.id}: locked" for node in workflow.nodes if node.locked]
-    may_not += [f"{', '.join(fixed)}: not under tune"] if fixed else []
+    if fixed:
+        may_not.append(f"{', '.join(fixed)}: not under tune")
     may_not.append("add code, a command or an HTTP call; change what one calls; widen a tool list; raise a budget")
     return may, may_not
 
 
-def _described(space: Space) -> str:
+def _describe_space(space: Space) -> str:
     if isinstance(space, Range):
         return f"from {space.min} to {space.max}"
-    return {"rewrite": "any text", "pick": "examples"}[space] if isinstance(space, str) else clip(as_text(space), 300)
+    if isinstance(space, str):
+        return {"rewrite": "any text", "pick": "examples"}[space]
+    return clip(as_text(space), 300)
