@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from typing import NoReturn
-
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
+from typing import TYPE_CHECKING, NoReturn
 
 from metaevo.core.errors import NoEvidence
 from metaevo.models.chat import Reply, TransientError
 from metaevo.models.rate_limit import RateLimiter, rate_limiters
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 log = logging.getLogger(__name__)
 BACK_OFF = (0.25, 0.5, 1.0)
@@ -21,6 +22,8 @@ MAX_RATE_LIMIT_SECONDS = 600.0
 
 async def with_retries(send: Callable[[], Awaitable[Reply]], identity: str, per_minute: float | None) -> Reply:
     """Call `send` under the model's rate limit until it replies. Raises NoEvidence when the retries are used up."""
+    from tenacity import AsyncRetrying, retry_if_exception_type  # here, so that `status` starts without it
+
     limiter = rate_limiters[identity]
 
     async def attempt() -> Reply:
@@ -48,7 +51,7 @@ class _RetryPolicy:
         self._errors = 0
         self._rate_limit_waits: list[float] = []
 
-    def count_failure(self, state: RetryCallState) -> None:
+    def count_failure(self, state: "RetryCallState") -> None:
         error = _last_error(state)
         if not error.rate_limited:
             self._errors += 1
@@ -57,17 +60,17 @@ class _RetryPolicy:
         else:
             self._rate_limit_waits.append(BACK_OFF[-1] * 2 ** len(self._rate_limit_waits))
 
-    def is_used_up(self, state: RetryCallState) -> bool:
+    def is_used_up(self, state: "RetryCallState") -> bool:
         waits = self._rate_limit_waits
         return self._errors > len(BACK_OFF) or len(waits) > MAX_RATE_LIMIT_WAITS or sum(waits) > MAX_RATE_LIMIT_SECONDS
 
-    def back_off(self, state: RetryCallState) -> float:
+    def back_off(self, state: "RetryCallState") -> float:
         """Seconds for this call to sleep. A rate limit is waited out in the limiter, which holds other calls too."""
         if _last_error(state).rate_limited or self.is_used_up(state):
             return 0
         return BACK_OFF[self._errors - 1]
 
-    def pause_if_rate_limited(self, state: RetryCallState) -> None:
+    def pause_if_rate_limited(self, state: "RetryCallState") -> None:
         error = _last_error(state)
         if error.rate_limited:
             seconds = self._rate_limit_waits[-1]
@@ -76,14 +79,14 @@ class _RetryPolicy:
             self._limiter.pause(seconds)
 
 
-def _give_up(state: RetryCallState) -> NoReturn:
+def _give_up(state: "RetryCallState") -> NoReturn:
     error = _last_error(state)
     if error.rate_limited:
         raise NoEvidence(f"{error} Try again later, or set requests_per_minute for it.") from None
     raise NoEvidence(f"{error} It was asked {len(BACK_OFF) + 1} times.") from None
 
 
-def _last_error(state: RetryCallState) -> TransientError:
+def _last_error(state: "RetryCallState") -> TransientError:
     error = state.outcome.exception() if state.outcome else None
     assert isinstance(error, TransientError)
     return error
