@@ -1,19 +1,15 @@
 """Text in and out of files."""
 
-import functools
-import logging
 import re
 import uuid
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from metaevo.core.errors import BadInput, display_path
+from metaevo.core.errors import BadInput
 
-log = logging.getLogger(__name__)
 MEGABYTE = 1_000_000
-_NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_OTHER_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 """One code page only: a short file fits many equally well, and a guess among them would misread names."""
 
 
@@ -31,33 +27,22 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes, path: Path | None = None) -> str:
-    """Bytes as text with plain line ends, whatever program saved them."""
-    import chardet
+    """Bytes as text with plain line ends, whatever program saved them.
 
-    # chardet names no encoding for text that is rich in control codes, such as a log with colours.
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    UTF-8 is tried first because the detector, asked alone, reads some ordinary UTF-8 documents as Windows-1252.
+    """
     try:
-        text = data.decode(encoding)
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise BadInput(_NOT_TEXT, path) from None
-    if encoding == "Windows-1252":
-        _check_code_page(text, path)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        text = None
+    if text is None or text.count("\0") > len(text) / 4:  # UTF-16 without its mark can pass for UTF-8
+        from charset_normalizer import from_bytes
 
-
-def _check_code_page(text: str, path: Path | None) -> None:
-    """Nearly any bytes are valid Windows-1252, so Russian or Chinese would come out as a string of accents."""
-    accented = len(text) - len(text.encode("ascii", errors="ignore"))
-    if accented > len(text) / 3:
-        raise BadInput(_NOT_TEXT, path)
-    if accented:
-        _warn_of_guess(path)
-
-
-@functools.cache
-def _warn_of_guess(path: Path | None) -> None:
-    name = display_path(path) if path else "The text"
-    log.warning("%s is not Unicode, so it is read as Windows-1252. If letters look wrong, save it as UTF-8", name)
+        best = from_bytes(data, cp_isolation=_OTHER_ENCODINGS).best()
+        if best is None:
+            raise BadInput("this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.", path)
+        text = str(best).removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int = 50 * MEGABYTE) -> str:

@@ -45,11 +45,6 @@ def test_an_accent_late_in_a_long_file_is_found():
     assert decode(text.encode("cp1252")) == text
 
 
-def test_a_guess_of_the_code_page_is_named_once(cli, program):
-    (program.root / "plan.csv").write_bytes("title\nPrzelew do Łodzi\n".encode("cp1250"))
-    assert cli("backlog", "import", "plan.csv").err.count("plan.csv is not Unicode, so it is read as Windows-1252") == 1
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [("Где моя карта?,карты", "cp1251"), ("我的卡在哪里,银行卡", "gbk"), ("カードはどこですか,カード", "cp932")],
@@ -57,6 +52,33 @@ def test_a_guess_of_the_code_page_is_named_once(cli, program):
 def test_another_script_in_an_old_code_page_is_refused(text, encoding):
     with pytest.raises(BadInput, match="Save it as UTF-8"):
         decode(f"input,expected\n{text}\n".encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("title,effort\nFix café search,2h\n\x1a", "cp1252"),
+        ("Þú ert góð", "cp1252"),
+        ("质量检索增强生成系统的评估方法和实践经验总结。" * 20, "utf-16-le"),
+        ("1,2\n", "utf-16-le"),
+    ],
+    ids=["an end-of-file mark", "mostly accents", "no ASCII at all", "very short"],
+)
+def test_unusual_files_that_the_release_read(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        ("input,expected\n" + "Où est le colis 3 déjà payé?,étagère\n" * 30).encode() + b"It\x92s parcel 31,cave\n",
+        ("id,input,expected\n" + "1,Где заказ ORDER-10001?,shipped\n" * 30).encode("cp1251"),
+    ],
+    ids=["UTF-8 with a stray byte", "Russian among ASCII"],
+)
+def test_what_would_be_garbled_is_refused(data):
+    with pytest.raises(BadInput, match="Save it as UTF-8"):
+        decode(data)
 
 
 def test_what_is_not_text_is_refused(tmp_path):
