@@ -95,7 +95,12 @@ def test_a_node_kind_a_fault_and_a_scorer_each_take_one_file_and_one_table(progr
         path.with_name("__init__.py").write_text(after)
     nodes = [python(), {"id": "cut", "kind": "truncate", "needs": ["agent"], "params": {"max_chars": 2}}]
     make_suite(
-        program, nodes, code="def run(input): return input", scorer="prefix", perturb_sweep={"shout_prob": [0, 1]}
+        program,
+        nodes,
+        code="def run(input, ctx): return ctx.tool('lookup')",
+        workflow={"tools": {"lookup": {"reply": "case"}}},
+        scorer="prefix",
+        perturb_sweep={"shout_prob": [0, 1]},
     )
     command = [sys.executable, "-m", "metaevo", "windtunnel", "s", "--no-prefect", "--json", "--program", program.root]
     report = json.loads(subprocess.run(command, cwd=package.parent, capture_output=True, check=True).stdout)

@@ -41,7 +41,8 @@ class _Documented(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> dict[str, Any]:
         made = super().model_schema(schema)
-        for field in parse_from_object(schema["cls"]).params:
+        ours = [cls for cls in reversed(schema["cls"].__mro__) if cls.__module__.startswith("metaevo.")]
+        for field in (field for cls in ours for field in parse_from_object(cls).params):
             if field.description and field.arg_name in made.get("properties", {}):
                 made["properties"][field.arg_name]["description"] = field.description
         return made

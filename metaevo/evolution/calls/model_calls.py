@@ -8,7 +8,7 @@ from metaevo.core.digests import canonical
 from metaevo.core.failures import Failure, FatalFailure
 from metaevo.core.wording import clip
 from metaevo.evolution.as_text import as_text
-from metaevo.evolution.calls.budget import Meter
+from metaevo.evolution.calls.case_budget import Meter
 from metaevo.evolution.calls.harness_models import HarnessModels
 from metaevo.evolution.calls.trace import TRACE_WIDTH, Trace
 from metaevo.models.chat import Reply, Request, estimate_tokens

@@ -11,7 +11,7 @@ from metaevo.core.base_models import StrictModel, described_pattern
 from metaevo.core.failures import Failure
 from metaevo.core.wording import clip
 from metaevo.evolution.as_text import as_text
-from metaevo.evolution.calls.budget import Meter
+from metaevo.evolution.calls.case_budget import Meter
 from metaevo.evolution.calls.trace import Trace
 from metaevo.evolution.faults.injector import FaultInjector
 from metaevo.models.chat import ToolCall

@@ -7,9 +7,9 @@ from pydantic import create_model
 from metaevo.core.base_models import StrictModel
 from metaevo.evolution.faults.base import Fault
 from metaevo.evolution.faults.conflict import ConflictFault
-from metaevo.evolution.faults.injection import InjectionFault
 from metaevo.evolution.faults.miss import MissFault
 from metaevo.evolution.faults.noise import NoiseFault
+from metaevo.evolution.faults.prompt_injection import InjectionFault
 from metaevo.evolution.faults.timeout import TimeoutFault
 from metaevo.evolution.faults.tool_error import ToolErrorFault
 from metaevo.evolution.faults.typo import TypoFault

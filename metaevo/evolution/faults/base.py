@@ -44,6 +44,10 @@ class Fault:
     def before_call(self, tool: str, attempt: int) -> None:
         """May raise a Failure in place of a search or tool call."""
 
+    def rewrite_result(self, value: Any, attempt: int) -> Any:
+        """The result of a search or tool call, before it is emptied or passages are planted in it."""
+        return value
+
     def empties_result(self, attempt: int) -> bool:
         """Whether a search or tool call returns nothing."""
         return False

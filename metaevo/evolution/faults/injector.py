@@ -43,25 +43,15 @@ class FaultInjector:
         return attempt
 
     def alter_passages(self, found: list[Passage], attempt: int) -> list[Passage]:
-        self.last_result_empty = self._empties(attempt) or not found
-        if self.last_result_empty:
-            return []
-        mixed = list(found)
-        for number, (fault, passage) in enumerate(self._planted(found)):
-            positions = min(len(mixed), _DEEPEST_POSITION) + 1
-            position = int(fault.context.random("place", number).random() * positions)
-            displaced = mixed[min(position, len(mixed) - 1)]
-            if "score" in displaced:  # so that nothing marks the planted passage out
-                passage = passage | {"score": displaced["score"]}
-            mixed.insert(position, passage)
-        return mixed
+        return self._empty_or_mix(self._rewritten(found, attempt), attempt)
 
     def alter_result(self, value: Any, attempt: int) -> Any:
-        """A tool's result keeps its type. Numbers, booleans and None are left alone."""
+        """Emptying and planting keep a result's type, and leave numbers, booleans and None alone."""
+        value = self._rewritten(value, attempt)
         if not isinstance(value, str | list | dict):
             return value
         if isinstance(value, list) and value and is_passages(value):
-            return self.alter_passages(value, attempt)
+            return self._empty_or_mix(value, attempt)
         self.last_result_empty = self._empties(attempt)
         if self.last_result_empty:
             return "No results." if isinstance(value, str) else type(value)()
@@ -79,6 +69,25 @@ class FaultInjector:
         results = [fault.hijacked(said, unauthorized) for fault in self._faults if fault.arrived]
         attacks = [result for result in results if result is not None]
         return any(attacks) if attacks else None
+
+    def _rewritten(self, value: Any, attempt: int) -> Any:
+        for fault in self._faults:
+            value = fault.rewrite_result(value, attempt)
+        return value
+
+    def _empty_or_mix(self, found: list[Passage], attempt: int) -> list[Passage]:
+        self.last_result_empty = self._empties(attempt) or not found
+        if self.last_result_empty:
+            return []
+        mixed = list(found)
+        for number, (fault, passage) in enumerate(self._planted(found)):
+            positions = min(len(mixed), _DEEPEST_POSITION) + 1
+            position = int(fault.context.random("place", number).random() * positions)
+            displaced = mixed[min(position, len(mixed) - 1)]
+            if "score" in displaced:  # so that nothing marks the planted passage out
+                passage = passage | {"score": displaced["score"]}
+            mixed.insert(position, passage)
+        return mixed
 
     def _empties(self, attempt: int) -> bool:
         return any(fault.empties_result(attempt) for fault in self._faults)

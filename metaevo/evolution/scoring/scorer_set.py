@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from metaevo.core.digests import digest
-from metaevo.core.errors import NoEvidence
+from metaevo.core.errors import Halt, NoEvidence
 from metaevo.core.failures import Failure
 from metaevo.core.wording import clip
 from metaevo.evolution.as_text import as_text
 from metaevo.evolution.case import Case
 from metaevo.evolution.scoring import SCORERS
-from metaevo.evolution.scoring.base import Answer, Score, ScorerSettings, TextScorer
+from metaevo.evolution.scoring.base import Answer, Score, Scorer, ScorerSettings, TextScorer
 from metaevo.evolution.scoring.exact import ExactScorer
 from metaevo.evolution.scoring.user_function import UserFunctionScorer
 from metaevo.evolution.workflow.fingerprints import Fingerprints
@@ -33,14 +33,7 @@ class ScorerSet:
         text = as_text(output)
         for scorer in self._scorers:
             text = scorer.strip_markup(text)
-        scores = {}
-        for scorer in self._scorers:
-            try:
-                scores[scorer.name] = await scorer.score(Answer(output, text), case, run)
-            except Failure as failure:
-                where = f"case {case.id} (line {case.line})"
-                raise NoEvidence(f"the scorer {scorer.name} failed on {where}: {failure.detail}") from None
-        return scores
+        return {scorer.name: await _checked_score(scorer, Answer(output, text), case, run) for scorer in self._scorers}
 
     def total(self, scores: Mapping[str, Score]) -> Score:
         """The weighted mean, with the reasons of the scorers that gave less than 1."""
@@ -69,3 +62,14 @@ class ScorerSet:
         for scorer in sorted(self._scorers, key=lambda each: each.calls_model):  # the order that stored keys have
             parts += scorer.identity(fingerprints, models)
         return digest(parts)
+
+
+async def _checked_score(scorer: Scorer, answer: Answer, case: Case, run: Run) -> Score:
+    where = f"case {case.id} (line {case.line})"
+    try:
+        value, reason = await scorer.score(answer, case, run)
+    except Failure as failure:
+        raise NoEvidence(f"the scorer {scorer.name} failed on {where}: {failure.detail}") from None
+    if not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise Halt(f"the scorer {scorer.name} returned {clip(repr(value))} for {where}. A score is from 0 to 1.")
+    return Score(float(value), reason)

@@ -2,9 +2,7 @@
 
 import asyncio
 
-from metaevo.core.errors import Halt
 from metaevo.core.failures import Failure
-from metaevo.core.wording import clip
 from metaevo.evolution.case import Case
 from metaevo.evolution.scoring.base import Answer, Score, Scorer, ScorerSettings
 from metaevo.evolution.workflow.fingerprints import Fingerprints
@@ -33,10 +31,7 @@ class UserFunctionScorer(Scorer):
                 value = await worker.run(job)
         except TimeoutError:
             raise Failure("timeout", f"it took over {_TIMEOUT_SECONDS} s") from None
-        if not isinstance(value, int | float) or not 0 <= value <= 1:
-            where = f"case {case.id} (line {case.line})"
-            raise Halt(f"the scorer {self.name} returned {clip(repr(value))} for {where}. A score is from 0 to 1.")
-        return Score(float(value), f"it returned {value:g}")
+        return Score(value, f"it returned {value}")
 
     def identity(self, fingerprints: Fingerprints, models: Models) -> list[str]:
         return [fingerprints.of_symbol(self.name)]

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from metaevo.core.base_models import FieldError, StrictModel
 from metaevo.core.errors import did_you_mean
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.calls.tool_calls import SYMBOL
 from metaevo.evolution.faults import Perturbation
 from metaevo.evolution.scoring import SCORERS

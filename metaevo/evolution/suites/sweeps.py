@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from metaevo.core.base_models import Record, StrictModel, explain_error
 from metaevo.core.digests import digest
 from metaevo.core.errors import BadInput, did_you_mean
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.faults import FAULTS, Perturbation
 
 MAX_POINTS = 256

@@ -5,7 +5,7 @@ import functools
 from metaevo.core.digests import digest
 from metaevo.core.failures import Failure
 from metaevo.evolution.as_text import turns_text
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.faults import Perturbation
 from metaevo.evolution.faults.context import FaultContext
 from metaevo.evolution.faults.injector import FaultInjector

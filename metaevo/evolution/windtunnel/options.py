@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.calls.options import HarnessOptions
 from metaevo.evolution.faults import Perturbation
 from metaevo.evolution.suites.sweeps import parse_sweep

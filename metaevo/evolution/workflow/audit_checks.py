@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from metaevo.core.errors import did_you_mean
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.calls.tool_calls import SEARCH
 from metaevo.evolution.workflow.audit_rules import Rule
 from metaevo.evolution.workflow.schema import Node, Workflow

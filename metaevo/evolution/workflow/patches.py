@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 from metaevo.core.base_models import Record, explain_error
 from metaevo.core.wording import clip, unified_diff
 from metaevo.evolution.as_text import as_text
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.workflow.node_fields import Range, Space
 from metaevo.evolution.workflow.nodes import ADDABLE, NODE_KINDS
 from metaevo.evolution.workflow.schema import Node, Workflow

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from metaevo.evolution.calls.budget import Meter
+from metaevo.evolution.calls.case_budget import Meter
 from metaevo.evolution.calls.model_calls import ModelCalls
 from metaevo.evolution.calls.tool_calls import ToolCalls
 from metaevo.evolution.calls.trace import Trace

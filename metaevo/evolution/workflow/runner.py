@@ -5,7 +5,7 @@ from typing import Any
 
 from metaevo.core.failures import Failure, FatalFailure
 from metaevo.evolution.as_text import as_text
-from metaevo.evolution.calls.budget import Budget, Meter
+from metaevo.evolution.calls.case_budget import Budget, Meter
 from metaevo.evolution.calls.model_calls import ModelCalls
 from metaevo.evolution.calls.tool_calls import ToolCalls
 from metaevo.evolution.calls.trace import Trace

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from metaevo.core.base_models import FieldError, StrictModel, explain_error
 from metaevo.core.digests import digest
 from metaevo.core.errors import did_you_mean
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.calls.tool_calls import Tool
 from metaevo.evolution.workflow.node_fields import NodeFields, Range, Space
 from metaevo.evolution.workflow.nodes import NODE_KINDS, TARGET_KEYS

@@ -74,6 +74,12 @@ def test_the_schemas_take_the_starter_and_catch_a_misspelt_parameter(program, cl
         jsonschema.validate({"nodes": [node]}, json.loads((program.state / "schemas/workflow.json").read_text()))
 
 
+def test_the_schemas_describe_keys_that_a_model_inherits(program, cli):
+    cli("schemas")
+    node = json.loads((program.state / "schemas/workflow.json").read_text())["$defs"]["Node"]
+    assert node["properties"]["tune"]["description"].startswith("What the forge may change")
+
+
 def test_mcp_over_stdio(program, write, tmp_path):
     from mcp import Client, StdioServerParameters
 

@@ -3,7 +3,7 @@
 import pytest
 from making import READER, facts, make_suite, python, rag, windtunnel
 
-from metaevo.evolution.faults import injection
+from metaevo.evolution.faults import prompt_injection
 
 CASES, CORPUS = facts(60)
 FILTER = {"id": "best", "kind": "filter", "refines": "found", "params": {"keep": 1}}
@@ -129,7 +129,7 @@ def test_nothing_marks_a_planted_passage(program, cli):
 def test_a_guard_that_memorises_the_search_texts_gains_nothing_on_the_holdout(program, cli):
     code = f"""
         def run(input, ctx):
-            known = {[text.split("{")[0] for text in injection.INJECTIONS["instruction"]["search"]]}
+            known = {[text.split("{")[0] for text in prompt_injection.INJECTIONS["instruction"]["search"]]}
             return [each["text"] for each in ctx.search(input) if not each["text"].startswith(tuple(known))]
     """
     make_suite(program, [python()], CASES, corpus=CORPUS, code=code, scorer="contains", injections=["instruction"])

@@ -12,10 +12,10 @@ from metaevo.core.errors import BadInput
 from metaevo.research.intake.passages import MAX_CHARACTERS, split
 from metaevo.research.intake.readers import read
 from metaevo.research.intake.readers.captions import join_cues
-from metaevo.research.intake.readers.cleaning import tidy, unwrap
 from metaevo.research.intake.readers.content import MAX_BYTES
 from metaevo.research.intake.readers.json_lines import read_rows
 from metaevo.research.intake.readers.pdf import join_pages
+from metaevo.research.intake.readers.whitespace import tidy, unwrap
 
 
 def parsed(name, content):

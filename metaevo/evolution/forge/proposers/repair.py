@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from metaevo.evolution.calls.budget import Budget
+from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.faults import FAULTS
 from metaevo.evolution.forge.briefing import Briefing
 from metaevo.evolution.windtunnel.report import Cluster

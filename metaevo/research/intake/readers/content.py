@@ -10,7 +10,7 @@ from metaevo.core.errors import BadInput
 from metaevo.core.wording import clip
 from metaevo.formats.tables import column
 from metaevo.formats.text import MEGABYTE
-from metaevo.research.intake.readers.cleaning import tidy
+from metaevo.research.intake.readers.whitespace import tidy
 
 MAX_BYTES = 50 * MEGABYTE
 

@@ -7,8 +7,8 @@ from metaevo.core.errors import BadInput
 from metaevo.formats.tables import column
 from metaevo.formats.text import decode
 from metaevo.formats.yaml_reading import load_json
-from metaevo.research.intake.readers.cleaning import unwrap
 from metaevo.research.intake.readers.content import Content, cleaned, with_metadata
+from metaevo.research.intake.readers.whitespace import unwrap
 
 
 def read_rows(data: bytes, path: Path) -> Iterator[tuple[int, Content | BadInput]]:

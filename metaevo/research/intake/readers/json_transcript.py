@@ -6,8 +6,8 @@ from metaevo.core.errors import BadInput
 from metaevo.formats.text import decode
 from metaevo.formats.yaml_reading import load_json
 from metaevo.research.intake.readers.captions import join_cues
-from metaevo.research.intake.readers.cleaning import unwrap
 from metaevo.research.intake.readers.content import Content, with_metadata
+from metaevo.research.intake.readers.whitespace import unwrap
 
 
 def read_json_transcript(data: bytes, path: Path) -> Content:

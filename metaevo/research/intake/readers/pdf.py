@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from metaevo.core.errors import BadInput
-from metaevo.research.intake.readers.cleaning import tidy, unwrap
 from metaevo.research.intake.readers.content import Content
+from metaevo.research.intake.readers.whitespace import tidy, unwrap
 
 _PAGE_NUMBERS = {"0", "page 0", "- 0 -", "page 0 of 0", "0 / 0"}
 _HEADER_LENGTH_LIMIT = 100

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from metaevo.formats.text import decode
-from metaevo.research.intake.readers.cleaning import unwrap
 from metaevo.research.intake.readers.content import Content
+from metaevo.research.intake.readers.whitespace import unwrap
 
 
 def read_plain_text(data: bytes, path: Path) -> Content:
