@@ -17,7 +17,8 @@ from metaevo.formats.yaml_reading import item_lines, load_json, load_yaml
 
 MAX_ROWS = 1_000_000
 MAX_BYTES = 500 * MEGABYTE
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", *JSON_LINES_SUFFIXES, ".yaml", ".yml", ".parquet")
 _HEADER_WITHIN = 30
 """The header is looked for in this many rows."""
 _Grid = Iterable[tuple[int, list[str]]]
@@ -181,7 +182,7 @@ def _read_items(path: Path) -> Iterable[tuple[int, Any]]:
             raise _too_many_rows(path)
         return enumerate(frame.iter_rows(named=True), 1)
     text = read_text(path, MAX_BYTES)
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in JSON_LINES_SUFFIXES:
         if len(re.findall(r"\n(?=.)", text)) >= MAX_ROWS:
             raise _too_many_rows(path)
         return ((n, load_json(line, path, n)) for n, line in enumerate(text.split("\n"), 1) if line.strip())

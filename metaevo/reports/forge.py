@@ -10,7 +10,7 @@ from metaevo.evolution.forge.result import ForgeResult
 from metaevo.evolution.forge.session import Round
 from metaevo.evolution.windtunnel.gate_result import failed_hard
 from metaevo.formats.blocks import Block, Code, Heading, Table, Text
-from metaevo.reports.windtunnel import command, gates_view, violations, work_done
+from metaevo.reports.windtunnel import apply_command, gates_view, violations, work_done
 
 _COARSE_GAIN = 0.2
 """A suite that cannot detect a gain of this size gets a hint to add cases."""
@@ -58,10 +58,7 @@ def forge_view(result: ForgeResult) -> Iterator[Block]:
     yield Text(f"Epoch {result.epoch}. {work} Files: .metaevo/sessions/{result.session}/", "quiet")
     if result.diff or result.unproven:
         yield Text("To write it to workflow.yaml:")
-        flags = _session_flag(result)
-        if result.unproven:
-            flags.append("--unproven")
-        yield command("apply", result.suite, *flags)
+        yield apply_command(result.suite, result.session, unproven=result.unproven is not None)
 
 
 def audit_view(result: Audit) -> Iterator[Block]:
@@ -99,8 +96,4 @@ def rollback_view(result: Rollback) -> Iterator[Block]:
     yield Code(result.diff, "diff")
     if result.applied:
         yield Text("workflow.yaml still holds the workflow that was rolled back. To restore it:")
-        yield command("apply", result.suite, *_session_flag(result))
-
-
-def _session_flag(result: ForgeResult | Rollback) -> list[str]:
-    return ["--session", result.session] if result.session != result.suite else []
+        yield apply_command(result.suite, result.session)

@@ -34,14 +34,7 @@ def examples(suite: Suite, evidence: RunRecord, reveal: bool) -> dict[str, list[
             continue
         kept = found[unit.cause, case.held_out]
         if len(kept) < _PER_SIDE and case.id not in kept:
-            kept[case.id] = FailingUnit(
-                case=case.id,
-                input=unit.mistyped or case.text,
-                expected=list(case.expected),
-                point=point,
-                replication=replication,
-                unit=unit,
-            )
+            kept[case.id] = FailingUnit.of(case, point, replication, unit)
     by_cause: dict[str, list[FailureExample]] = defaultdict(list)
     for (cause, held_out), kept in sorted(found.items()):
         by_cause[cause] += [FailureExample(each, held_out) for each in kept.values()]

@@ -13,7 +13,7 @@ from metaevo.formats.blocks import Block, Code, Image, Text
 from metaevo.program import Program
 from metaevo.reports import plots
 from metaevo.reports.html_failures import FailureExample, examples
-from metaevo.reports.windtunnel import command
+from metaevo.reports.windtunnel import apply_command
 from metaevo.research.intake.archive import Document
 from metaevo.research.planning.registry import Cube, Registry
 
@@ -105,8 +105,11 @@ def _change(session: Session, suite: Suite | None) -> list[Block]:
         note = Text("workflow.yaml has been edited since. The next forge starts from it.", "bad")
         return [_lineage_diff(session), note]
     if pending := diff(suite.workflow, session.champion.with_metadata_of(suite.workflow).workflow):
-        flags = ["--session", session.name] if session.name != session.suite else []
-        return [_hunks(pending), Text("To write it to workflow.yaml:", "quiet"), command("apply", suite.name, *flags)]
+        return [
+            _hunks(pending),
+            Text("To write it to workflow.yaml:", "quiet"),
+            apply_command(suite.name, session.name),
+        ]
     return [_lineage_diff(session), Text("workflow.yaml is the champion.", "quiet")]
 
 

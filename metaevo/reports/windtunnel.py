@@ -40,6 +40,13 @@ def command(*words: str) -> Code:
     return Code(f"  metaevo {shlex.join(words)}", "sh")
 
 
+def apply_command(suite: str, session: str, *, unproven: bool = False) -> Code:
+    flags = ["--session", session] if session != suite else []
+    if unproven:
+        flags.append("--unproven")
+    return command("apply", suite, *flags)
+
+
 def work_done(units_run: int, units_cached: int, cost_usd: float = 0) -> str:
     spent = f", {dollars(cost_usd)} spent" if cost_usd else ""
     return f"{plural(units_run, 'unit')} run, {units_cached:,} from the cache{spent}."

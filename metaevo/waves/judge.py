@@ -47,7 +47,7 @@ def judge_waves(program: Program, options: WavesOptions) -> WavesResult:
 
 
 def judge_and_record(program: Program) -> WavesResult:
-    """Judge every wave on the current evidence, and store the result for `last_judgement`."""
+    """Judge every wave on the current evidence, and store the result for `last_waves_result`."""
     waves = list(_judge_in_order(program, thorough=True))
     result = WavesResult(waves=waves, gate=_gate(waves), judged=now())
     _judgements(program).put("last", result)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from metaevo.formats.tables import MAX_BYTES, column, read_table
+from metaevo.formats.tables import JSON_LINES_SUFFIXES, MAX_BYTES, column, read_table
 from metaevo.formats.text import read_text
 from metaevo.program import Program
 from metaevo.waves.schema import OWN_TRAJECTORIES, LogCriterion
@@ -63,7 +63,7 @@ def _read_rows(program: Program, source: str, columns: list[str]) -> list[Row]:
     path = program.root / source
     table = read_table(path, columns)
     rows: list[Row] = [row.cells for row in table]
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
+    if path.suffix.lower() in JSON_LINES_SUFFIXES:
         # The reader skips empty rows, but here each is a run that recorded nothing.
         lines = sum(1 for line in read_text(path, MAX_BYTES).split("\n") if line.strip())
         rows += [{} for _ in range(lines - len(rows))]

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from metaevo.core.base_models import Record
+from metaevo.evolution.case import Case
 from metaevo.evolution.faults import Perturbation
 from metaevo.evolution.stats import gaffke
 from metaevo.evolution.stats.results import Results
@@ -71,6 +72,17 @@ class FailingUnit(Record):
     point: SweepPoint
     replication: int
     unit: Unit
+
+    @classmethod
+    def of(cls, case: Case, point: SweepPoint, replication: int, unit: Unit) -> Self:
+        return cls(
+            case=case.id,
+            input=unit.mistyped or case.text,
+            expected=list(case.expected),
+            point=point,
+            replication=replication,
+            unit=unit,
+        )
 
 
 class Cluster(Record):
@@ -200,17 +212,8 @@ def clusters(
 
 def load_failing_units(tunnel: Windtunnel, workflow: Workflow, indexes: Sequence[UnitIndex]) -> list[FailingUnit]:
     """The stored units at `indexes`, each with its case."""
-    found = []
-    for (number, point, replication), unit in zip(indexes, tunnel.stored_units(workflow, indexes), strict=True):
-        case = tunnel.suite.cases[number]
-        found.append(
-            FailingUnit(
-                case=case.id,
-                input=unit.mistyped or case.text,
-                expected=list(case.expected),
-                point=tunnel.points[point],
-                replication=replication,
-                unit=unit,
-            )
-        )
-    return found
+    units = tunnel.stored_units(workflow, indexes)
+    return [
+        FailingUnit.of(tunnel.suite.cases[number], tunnel.points[point], replication, unit)
+        for (number, point, replication), unit in zip(indexes, units, strict=True)
+    ]

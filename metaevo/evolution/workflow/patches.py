@@ -11,6 +11,7 @@ from metaevo.evolution.as_text import as_text
 from metaevo.evolution.calls.case_budget import Budget
 from metaevo.evolution.workflow.node_fields import Range, Space
 from metaevo.evolution.workflow.nodes import ADDABLE, NODE_KINDS
+from metaevo.evolution.workflow.nodes.user_code import GATEWAY_MODEL
 from metaevo.evolution.workflow.schema import Node, Workflow
 from metaevo.formats.yaml_writing import dump_yaml
 
@@ -165,7 +166,7 @@ def _check_value(node: Node, param: str, value: Any) -> None:
         raise Refused("it would widen a tool list")
     if space == "rewrite":
         in_command = any(param in word for word in node.run or ())
-        if in_command or param in ("model", "gateway_model", "path", "where"):
+        if in_command or param in ("model", GATEWAY_MODEL, "path", "where"):
             raise Refused(f"{node.id}.{param} decides what is called, so it can only be chosen from a list")
         _check_template(value, as_text(old))
 

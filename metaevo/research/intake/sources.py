@@ -10,9 +10,10 @@ from pathlib import Path
 from metaevo.core.base_models import Record
 from metaevo.core.errors import BadInput, NoEvidence, did_you_mean, display_path
 from metaevo.core.secrets import without_password
+from metaevo.formats.tables import JSON_LINES_SUFFIXES
 from metaevo.formats.text import read_bytes
 from metaevo.program import Program
-from metaevo.research.intake.readers import JSON_LINES_SUFFIXES, READERS, read
+from metaevo.research.intake.readers import READERS, read
 from metaevo.research.intake.readers.content import MAX_BYTES, Content
 from metaevo.research.intake.readers.json_lines import read_rows
 from metaevo.research.intake.urls import Download

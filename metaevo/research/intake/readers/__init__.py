@@ -14,10 +14,6 @@ from metaevo.research.intake.readers.plain_text import read_plain_text
 from metaevo.research.intake.readers.web_page import read_web_page
 from metaevo.research.intake.readers.word import read_word
 
-JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
-"""The formats with one document in each row, which `read_rows` reads."""
-
-
 READERS: dict[str, Callable[[bytes, Path], Content]] = {
     **dict.fromkeys((".md", ".markdown"), read_markdown),
     **dict.fromkeys((".txt", ".text", ".rst"), read_plain_text),
