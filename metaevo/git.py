@@ -94,7 +94,10 @@ class Repository:
             limits += ["--extended-regexp", f"--grep={_as_whole_words(naming)}"]
         options = ["--topo-order", "--min-parents=1"]
         commits = self._text("--literal-pathspecs", "rev-list", *options, "HEAD", *limits, "--", *names).split()
-        return commits[0] if commits and self._has_changed_since(f"{commits[-1]}^", names) else None
+        if not (commits and self._has_changed_since(f"{commits[-1]}^", names)):
+            return None
+        reverts, reverted = self._reverts(names)
+        return next((each for each in commits if each not in reverted and reverts.get(each) not in commits), None)
 
     def commit_if_it_changes(self, ref: str, names: Iterable[str]) -> str | None:
         """That commit, if HEAD has it, it changes one of those files or folders, and that was not undone."""
@@ -103,7 +106,20 @@ class Repository:
         if commit is None or self.merge_base(commit, "HEAD") != commit:
             return None
         changed = self._text("--literal-pathspecs", "diff-tree", "-r", "-m", "--name-only", commit, "--", *names)
-        return commit if changed and self._has_changed_since(f"{commit}^", names) else None
+        _, reverted = self._reverts(names)
+        return commit if changed and commit not in reverted and self._has_changed_since(f"{commit}^", names) else None
+
+    def _reverts(self, names: Iterable[str]) -> tuple[dict[str, str], set[str]]:
+        """What each of `git revert`'s commits to those files reverts, and the commits that are still reverted."""
+        options = ["--no-show-signature", "--topo-order", "-z", "--format=%H %B", "--grep=This reverts commit"]
+        reverts: dict[str, str] = {}
+        reverted: set[str] = set()
+        for entry in self._text("--literal-pathspecs", "log", *options, "HEAD", "--", *names).split("\0"):
+            if found := re.match(r"(\w+) .*?This reverts commit (\w+)", entry, re.DOTALL):
+                reverts[found[1]] = found[2]
+                if found[1] not in reverted:  # the latest come first, so a revert of this one was seen
+                    reverted.add(found[2])
+        return reverts, reverted
 
     def _has_changed_since(self, commit: str, names: Iterable[str]) -> bool:
         return bool(self._text("--literal-pathspecs", "diff-tree", "-r", "--name-only", commit, "HEAD", "--", *names))

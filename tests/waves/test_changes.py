@@ -52,6 +52,21 @@ def test_a_named_commit_must_change_a_target(cli, program, unmet, add_task, targ
     assert (unmet() == []) is is_met
 
 
+@pytest.mark.parametrize("named", ["", "work"])
+@pytest.mark.parametrize(("reverts", "is_met"), [(0, True), (1, False), (2, True)])
+def test_other_changes_to_its_file_do_not_hide_a_revert(cli, program, unmet, add_task, named, reverts, is_met):
+    middle = "".join(f"n{number} = 0\n" for number in range(9))
+    commit(program.root, {"agent.py": f"x = 2\n{middle}"})
+    commit(program.root, {"agent.py": f"x = 3\n{middle}"}, "T1: Fix it")
+    git(program.root, "tag", "work")
+    commit(program.root, {"agent.py": f"x = 3\n{middle}y = 1\n"}, "Add y")
+    for undone in ["work", "HEAD"][:reverts]:
+        git(program.root, "revert", "--no-edit", undone)
+    add_task(f"T1,Fix it,1,agent.py,{named}")
+    cli("backlog", "set", "done", "T1")
+    assert (unmet() == []) is is_met
+
+
 @pytest.mark.parametrize("is_named", [False, True])
 def test_a_reverted_commit_is_no_evidence(cli, program, unmet, add_task, is_named):
     add_task(f"T1,Fix it,1,agent.py,{'work' if is_named else ''}")

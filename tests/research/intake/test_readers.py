@@ -44,6 +44,12 @@ def test_markdown_loses_its_markup_and_keeps_its_words(encoding):
     assert (content.title, content.author, content.cube, content.text) == ("007", "Ops", "18", "Head\nA café link.")
 
 
+@pytest.mark.parametrize("start", ["---\ntitle: Q&amp;A\n---", "<h1>Q&amp;A</h1>", "# Q&amp;A"])
+def test_an_entity_in_markdown_is_its_character(start):
+    content = parsed("a.md", f"{start}\n\n<p>Carts &gt; orders</p>\n")
+    assert content.title == "Q&A" and content.text.endswith("Carts > orders")
+
+
 def test_a_rule_at_the_top_is_not_front_matter():
     assert parsed("a.md", "---\nJust words here\n\n---\nMore words").text == "Just words here\nMore words"
 

@@ -1,5 +1,6 @@
 """Markdown, with its front matter."""
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +31,7 @@ def read_markdown(data: bytes, path: Path) -> Content:
         text = text[front.end() :]
     tokens = markdown_parser().parse(text)
     content = with_metadata("\n".join(map(_text_of, tokens)), fields)
-    title = content.title or _opening_heading(tokens) or name_as_title(path)
+    title = html.unescape(content.title) or _opening_heading(tokens) or name_as_title(path)
     return replace(content, title=title, paragraphs=paragraphs_of_markdown(text))
 
 
@@ -48,7 +49,7 @@ def _fields(front_matter: str, path: Path) -> dict[Any, Any]:
 
 def _text_of(token: "Token") -> str:
     if token.type == "html_block":
-        return re.sub(r"(?is)<!--.*?-->|<(script|style)\b.*?</\1>|<[^<>]*>", " ", token.content)
+        return html.unescape(re.sub(r"(?is)<!--.*?-->|<(script|style)\b.*?</\1>|<[^<>]*>", " ", token.content))
     return inline_text(token) if token.type == "inline" else token.content
 
 
@@ -59,8 +60,8 @@ def _opening_heading(tokens: Sequence["Token"]) -> str:
     for token, following in zip(tokens, tokens[1:], strict=False):
         if token.type == "heading_open" and (token.tag == "h1" or not headings and words < _MAX_WORDS_BEFORE_TITLE / 3):
             headings.append((token.tag, inline_text(following).strip()))
-        elif token.type == "html_block" and (html := re.search(r"(?is)<h1\b.*?</h1>", token.content)):
-            headings.append(("h1", re.sub("<[^<>]*>", " ", html[0]).strip()))
+        elif token.type == "html_block" and (element := re.search(r"(?is)<h1\b.*?</h1>", token.content)):
+            headings.append(("h1", html.unescape(re.sub("<[^<>]*>", " ", element[0])).strip()))
         words += len(_text_of(token).split())
         if words > _MAX_WORDS_BEFORE_TITLE:
             break
