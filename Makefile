@@ -28,6 +28,7 @@ agents: .venv/.dev compiled
 
 weights: .venv/.dev
 	$(BIN)/python -m metaevo.research.intake.extraction.classifier
+	$(BIN)/python -m metaevo.research.intake.extraction.work_wording
 
 benchmarks: .venv/.dev compiled
 	$(BIN)/python -m benchmarks

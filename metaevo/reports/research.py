@@ -62,6 +62,7 @@ def ingest_view(result: IngestResult) -> Iterator[Block]:
         )
     yield from _overrides(result.overrides, result.not_prioritized)
     yield from _own_findings(result.own)
+    yield from _possible_actions([each for each in listed if each.possible_actions and not each.duplicate_of])
     yield from _archive_findings(result)
     if result.proposed_overrides:
         yield Heading("Proposed changes of order")
@@ -114,6 +115,14 @@ def _own_findings(own: Contribution) -> Iterator[Block]:
         ]
         yield Table(["task", "cube", "sources", "what", "where"], rows)
         yield next_step("To take one up", "metaevo backlog set todo TASK")
+
+
+def _possible_actions(documents: Sequence[Document]) -> Iterator[Block]:
+    if documents:
+        lines = plural(sum(len(each.possible_actions) for each in documents), "possible action item")
+        most = max(documents, key=lambda each: len(each.possible_actions))
+        lead = f"{lines} in {plural(len(documents), 'report')} gave no task. To see a report's"
+        yield next_step(lead, f"metaevo archive {shlex.quote(most.id)}")
 
 
 def _archive_findings(result: IngestResult) -> Iterator[Block]:
@@ -256,6 +265,10 @@ def document_view(result: DocumentDetail) -> Iterator[Block]:
         yield Text(finding.quotation)
         if finding.why:
             yield Text(finding.why, "quiet")
+    if document.possible_actions:
+        yield Heading("Possible action items")
+        yield Table(["line"], [[each] for each in document.possible_actions])
+        yield Text('These gave no task. To get one, start its line with "TODO:" and ingest the file again.', "quiet")
     yield Heading("Text")
     yield from map(Text, result.text.split("\n"))
 

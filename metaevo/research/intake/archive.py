@@ -55,6 +55,8 @@ class Document(Record):
     """A digest of the registry and the examples at the time. A waiting document is routed again when they change."""
     findings_method: int = 0
     """The version of the method that drew its findings."""
+    possible_actions: list[str] = []
+    """Lines of a report that may be action items, but are too doubtful to become tasks."""
 
     @property
     def waiting(self) -> bool:

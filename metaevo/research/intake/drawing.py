@@ -24,20 +24,25 @@ def draw_findings(filing: Filing) -> None:
     earlier = finding_records(filing.program).get_many([each.id for each in due if each.id not in filing.new])
     if earlier:
         log.info("Drawing the findings of %s again", plural(len(earlier), "earlier document"))
-    drawn = extract({each.id: _source(filing, each) for each in due}, filing.embed)
+    sources = {each.id: _source(filing, each) for each in due}
+    drawn = extract(sources, filing.embed)
     for document in due:
         stored = earlier[document.id].findings if document.id in earlier else []
         by_a_model = [each for each in stored if not each.extractive]
         found = [each for each in drawn[document.id] if not by_a_model or each.kind == "action_item"]
         found = with_lasting_ids(document, found)
         filing.new_findings[document.id] = list({each.id: each for each in found + by_a_model}.values())
+        document.possible_actions = sources[document.id].actions.possible
         document.findings_method = METHOD
 
 
 def _source(filing: Filing, document: Document) -> "Source":
+    from metaevo.research.intake.extraction.action_items import ActionItems
     from metaevo.research.intake.extraction.extract import Source
 
     content = filing.content(document)
     if content.author:
         document.origin = content.author.casefold()
-    return Source(document.title, content.structure(), filing.passages(document), document.source)
+    paragraphs = content.structure()
+    actions = ActionItems(document.title, paragraphs, document.source, filing.embed)
+    return Source(document.title, paragraphs, filing.passages(document), actions)

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from metaevo.research.intake.archive import Document
-from metaevo.research.intake.extraction.action_items import open_action_items
 from metaevo.research.intake.passages import word_runs, words_of
 from metaevo.research.intake.readers.content import Content
 from metaevo.research.intake.sources import PASTED, IncomingDocument, is_url
@@ -44,7 +43,7 @@ class Versions:
         def may_copy(other: str) -> bool:
             earlier = self._filing.original(other)
             near.append(earlier)
-            adds_work = _open_items(content, item.source) - _open_items(self._filing.content(earlier), item.source)
+            adds_work = self._open_items(content, item) - self._open_items(self._filing.content(earlier), item)
             return not adds_work or self.was_renamed(earlier, item, content)
 
         copied = self._deduplicator.add(key, content.text, may_copy)
@@ -61,7 +60,14 @@ class Versions:
         was_a_file = earlier.source != PASTED and ", line " not in earlier.source and not is_url(earlier.source)
         if not (item.is_a_whole_file and was_a_file) or (self._filing.program.root / earlier.source).exists():
             return False
-        return _open_items(content, item.source) != _open_items(self._filing.content(earlier), item.source)
+        return self._open_items(content, item) != self._open_items(self._filing.content(earlier), item)
+
+    def _open_items(self, content: Content, item: IncomingDocument) -> set[str]:
+        """The file's name may make it a report, so two texts are compared under one name."""
+        from metaevo.research.intake.extraction.action_items import ActionItems
+
+        items = ActionItems(content.title, content.structure(), item.source, self._filing.embed)
+        return {" ".join(words_of(text)) for text, _ in items.found}
 
     def replace(self, earlier: Document, later: Document) -> None:
         """The later one takes over where it is filed, and the earlier becomes its duplicate."""
@@ -80,8 +86,3 @@ def _is_an_edit(earlier: str, later: str) -> bool:
     """Whether one file's two texts are one document: the longer has most of the shorter one's three-word runs."""
     ours, theirs = word_runs(earlier, 3), word_runs(later, 3)
     return len(ours & theirs) >= _KEPT_SHARE * min(len(ours), len(theirs))
-
-
-def _open_items(content: Content, file: str) -> set[str]:
-    """The file's name may make it a report, so two texts are compared under one name."""
-    return {" ".join(words_of(item)) for item, _ in open_action_items(content.title, content.structure(), file)}

@@ -1,9 +1,8 @@
 """The headings under which a document lists its action items."""
 
 import re
-from collections.abc import Sequence
 
-from metaevo.research.intake.extraction.reports import TO_THE_READER, is_a_guide, is_report
+from metaevo.research.intake.extraction.reports import TO_THE_READER, Genre
 from metaevo.research.intake.readers.structure import Paragraph
 
 ACTION_HEADING = re.compile(
@@ -14,7 +13,7 @@ ACTION_HEADING = re.compile(
     re.IGNORECASE,
 )
 _ACTION_HEADING_OF_A_REPORT = re.compile(
-    r"\b(?:(?<!GitHub )actions|required action|next steps|follow[- ]?ups?|remediations?|prevent(?:ion|ing)|"
+    r"\b(?:(?<!GitHub )actions|required action|next steps|follow[- ]?ups?|remediations?|prevent\w+|"
     r"improvements|recommendations|tasks|(?:going|moving|looking|path) (?:forward|ahead)|"
     r"what\b.{0,25} next(?: time| steps?| week)?(?=\W*$)|to[- ]?dos? (?:in|for|before|by|after|next)|still open|"
     r"(?:habits|plans?|goals?|targets?|priorities|changes?|work) (?:for|of) (?:the )?(?:next|this week)|"
@@ -43,13 +42,12 @@ _NEXT_STEPS = re.compile(r"^\W*(?:[\d.]+ )?(?:next steps|what we\b.{0,20} next)\
 class ActionHeadings:
     """Which headings count depends on the kind of document."""
 
-    def __init__(self, title: str, paragraphs: Sequence[Paragraph], file: str = "") -> None:
-        self.is_a_report = is_report(title, paragraphs, file)
-        self.is_a_guide = not self.is_a_report and is_a_guide(title, paragraphs)
+    def __init__(self, genre: Genre) -> None:
+        self.genre = genre
         self._patterns = [ACTION_HEADING]
-        if self.is_a_report:
+        if genre.is_a_report:
             self._patterns.append(_ACTION_HEADING_OF_A_REPORT)
-        elif not self.is_a_guide:
+        elif not genre.is_a_guide:
             self._patterns.append(_NEXT_STEPS)
 
     def include(self, heading: str) -> bool:
@@ -70,3 +68,8 @@ class ActionHeadings:
 def names_actions(heading: str) -> bool:
     """In any kind of document."""
     return bool(ACTION_HEADING.search(heading) or _ACTION_HEADING_OF_A_REPORT.search(heading))
+
+
+def looks_back(paragraph: Paragraph) -> bool:
+    """Whether its section tells what was done or what happened."""
+    return any(map(_LOOKS_BACK.search, paragraph.headings[-1:]))

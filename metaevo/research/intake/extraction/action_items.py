@@ -1,135 +1,101 @@
-"""The work that a document's authors have set themselves, and not yet done."""
+"""The work that a document's authors have set themselves, and not yet done: by rule, and then by a learned ranking."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from metaevo.research.intake.extraction.action_headings import ActionHeadings, names_actions
-from metaevo.research.intake.extraction.action_labels import ACTION_LABEL, BARE_LABEL, remarks_with_labelled_work
+from metaevo.research.intake.extraction.action_headings import ActionHeadings, looks_back
 from metaevo.research.intake.extraction.action_lists import places_in_lists, with_objects_joined
-from metaevo.research.intake.extraction.action_tables import action_in_row, has_a_status
-from metaevo.research.intake.extraction.commitments import (
-    is_assigned,
-    is_command,
-    is_commitment,
-    is_obligation,
-    is_promise,
-    names_work,
-    sets_work,
-)
-from metaevo.research.intake.extraction.done import has_a_box, is_done, is_in_the_past, without_box
-from metaevo.research.intake.extraction.minutes import Minutes
-from metaevo.research.intake.extraction.mood import stance
-from metaevo.research.intake.extraction.reports import is_of_a_meeting
-from metaevo.research.intake.passages import sentences
+from metaevo.research.intake.extraction.action_ranking import Features, chance, features_of, load_weights
+from metaevo.research.intake.extraction.action_rules import is_open_work, items_by_rule
+from metaevo.research.intake.extraction.action_tables import action_in_row
+from metaevo.research.intake.extraction.done import has_a_box, is_done, without_box
+from metaevo.research.intake.extraction.outline import Line, lines_of
+from metaevo.research.intake.extraction.reports import genre_of
 from metaevo.research.intake.readers.structure import Paragraph
+from metaevo.research.intake.vectors import Embed
 
-_TURN = re.compile(r"(?:^|\s)(?:Human|User|Thought|Observation|Action Input)(?: \d+)?: ")
-"""In a dialogue or an agent's trace, "AI:" and "Action:" are turns too."""
-_EDITORS_NOTE = re.compile(
-    r"^(?:explain|insert)\b|^(?:\w+ ){0,3}(?:example|diagram|figure|screenshot|paragraph)\b|"
-    r"\bthis (?:section|page|post|guide|tutorial)\b",
-    re.IGNORECASE,
-)
-"""A guide's TODO is often about the guide."""
-_RECORD = re.compile(r"timeline|chronology|appendix|\blogs?\b|transcript", re.IGNORECASE)
-"""What was promised during an incident is over."""
-_MAY_LIST_WORK = re.compile(r"mitigations|differently|resolutions|be improved", re.IGNORECASE)
-"""Such a list may as well say what was done, so only its commands count."""
-_LESSONS = re.compile(r"lesson|learn(?:ed|t|ings)|take-?aways?|conclusion", re.IGNORECASE)
-_NUMBER = re.compile(r"^\d+[.)] *")
-_NOTHING = re.compile(
-    r"\W*(?:Q:|none|n/?a|tb[ad]|nothing|no action|action item \d|https?://\S+$|see\b|"
-    r"in the next \w+, (?:we|I|you)\b(?:['’]ll| will) (?:cover|explore|look|see|learn|discuss))",
-    re.IGNORECASE,
-)
-_MIN_WORDS_OF_A_HEADED_ACTION = 4
+_MIN_CHANCE, _MIN_CHANCE_TO_MENTION = 0.35, 0.1
+_MIN_CHANCE_OF_A_HEADING = 0.25
+_MIN_WORDS = 3
 
 
-def open_action_items(title: str, paragraphs: Sequence[Paragraph], file: str = "") -> Iterator[tuple[str, Paragraph]]:
-    paragraphs = list(with_objects_joined(paragraphs))
-    headings = ActionHeadings(title, paragraphs, file)
-    is_a_report = headings.is_a_report
-    minutes = Minutes(paragraphs) if is_a_report and is_of_a_meeting(title, paragraphs, file) else None
-    has_turns = any(_TURN.search(each.text) for each in paragraphs)
-    ticks_boxes = any(has_a_box(each.text) and is_done(each.text) for each in paragraphs)
-    boxes_are_work = not minutes if is_a_report else ticks_boxes and not headings.is_a_guide
-    kinds: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for paragraph in paragraphs:
-        kinds[paragraph.headings].add(paragraph.kind)
-    for paragraph, place in places_in_lists(paragraphs, headings):
-        text, beside = paragraph.text, kinds[paragraph.headings]
-        is_listed = headings.are_above(paragraph)
-        has_box = (paragraph.kind == "item" or is_listed) and has_a_box(text)
-        if place == "none" or paragraph.is_struck_out or (paragraph.is_link and not is_a_report):
-            found = []
-        elif inline := ACTION_LABEL.match(text):
-            said = text[inline.end() :]
-            is_a_turn = BARE_LABEL.match(text) and (has_turns or not sets_work(said))
-            is_no_work = is_a_turn or said.endswith("?") or _EDITORS_NOTE.search(said)
-            found = [said] if is_a_report or not is_no_work else []
-        elif paragraph.kind == "row":
-            found = action_in_row(paragraph, is_listed)
-        elif place == "action" and "row" in beside and " - " in text[:20]:
-            found = []  # the legend of a table
-        elif (
-            place == "action"
-            or (place == "step" and (sets_work(text) or names_work(text)))
-            or (has_box and (is_listed or (boxes_are_work and not _is_in_a_checklist(paragraph))))
-        ):
-            found = [text]
-        elif is_listed and beside == {"prose"}:
-            found = _in_prose(paragraph)
-        elif is_a_report and _is_a_listed_command(paragraph):
-            found = [text]
-        elif minutes:
-            found = minutes.work_in(paragraph)
-        elif is_a_report and (labelled := _labelled(paragraph)):
-            found = labelled
-        elif is_a_report and not (is_listed or paragraph.is_quoted or any(map(_RECORD.search, paragraph.headings))):
-            found = _in_report(paragraph)
-        else:
-            found = []
-        for item in found:
-            tense_tells = not (has_box or has_a_status(paragraph) or stance(item))
-            is_open = not (is_done(item) or (tense_tells and is_in_the_past(item)))
-            is_a_lead_in = item.endswith(":") and paragraph.kind == "prose"
-            item = without_box(item)
-            if is_open and not is_a_lead_in and len(item.split()) > 1 and not _NOTHING.match(item):
-                yield item, paragraph
+@dataclass(frozen=True)
+class Candidate:
+    """A line that is not done, and is neither a label nor a detail of an action item."""
+
+    text: str
+    paragraph: Paragraph
+    features: Features
+    may_be_a_task: bool
+    """Otherwise its setting speaks against it, and it is at most mentioned."""
 
 
-def _is_in_a_checklist(paragraph: Paragraph) -> bool:
-    """Its boxes are for each time that it is used, and are never ticked."""
-    return any("checklist" in heading.lower() for heading in paragraph.headings)
+class ActionItems:
+    def __init__(self, title: str, paragraphs: Sequence[Paragraph], file: str, embed: Embed) -> None:
+        self._title, self._embed = title, embed
+        self._paragraphs = list(with_objects_joined(paragraphs))
+        self.headings = ActionHeadings(genre_of(title, paragraphs, file))
+        self._by_rule = list(items_by_rule(self._paragraphs, self.headings))
+
+    @cached_property
+    def found(self) -> list[tuple[str, Paragraph]]:
+        return self.found_with(load_weights())
+
+    @cached_property
+    def possible(self) -> list[str]:
+        """The lines that are too doubtful for a task, and that a person may want to look at."""
+        return self.possible_with(load_weights())
+
+    def found_with(self, weights: Features) -> list[tuple[str, Paragraph]]:
+        items = list(self._by_rule)
+        for each in self.candidates:
+            is_likely = each.may_be_a_task and chance(each.features, weights) >= _MIN_CHANCE
+            if is_likely and not _overlaps(each.text, [text for text, _ in items]):
+                items.append((each.text, each.paragraph))
+        return items
+
+    def possible_with(self, weights: Features) -> list[str]:
+        found = [text for text, _ in self.found_with(weights)]
+        lines: list[str] = []
+        for each in self.candidates:
+            if chance(each.features, weights) >= _MIN_CHANCE_TO_MENTION and not _overlaps(each.text, found + lines):
+                lines.append(each.text)
+        return lines
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        lines = list(lines_of(self._paragraphs)) if self.headings.genre.may_be_a_report else []
+        if not lines:
+            return []
+        places = places_in_lists(self._paragraphs, self.headings)
+        eligible = {each for each, place in places if place == "other"} | {each for _, each in self._by_rule}
+        return [
+            Candidate(without_box(_text_of(line)), line.paragraph, features, self._setting_allows(line, features))
+            for line, features in features_of(lines, self._title, self.headings.genre, self._embed).items()
+            if line.paragraph in eligible and _may_be_open_work(line)
+        ]
+
+    def _setting_allows(self, line: Line, features: Features) -> bool:
+        """Most lines that only sound like work are talk. A report's box that the rules passed over is a checklist's."""
+        is_a_box_of_a_report = self.headings.genre.is_a_report and has_a_box(line.text)
+        is_set_apart = features["under work"] >= _MIN_CHANCE_OF_A_HEADING and line.kind != "later"
+        return is_set_apart and not (is_a_box_of_a_report or looks_back(line.paragraph))
 
 
-def _is_a_listed_command(paragraph: Paragraph) -> bool:
-    may_list_work = any(map(_MAY_LIST_WORK.search, paragraph.headings[-1:]))
-    return paragraph.kind == "item" and may_list_work and (stance(paragraph.text) > 0 or is_command(paragraph.text))
+def _overlaps(text: str, others: Sequence[str]) -> bool:
+    return any(text in each or each in text for each in others)
 
 
-def _labelled(paragraph: Paragraph) -> list[str]:
-    return [work for _, work in remarks_with_labelled_work(paragraph) if work]
+def _text_of(line: Line) -> str:
+    if line.kind == "row":
+        return "".join(action_in_row(line.paragraph, is_listed=True))
+    return line.paragraph.text if line.is_an_item else line.text
 
 
-def _in_prose(paragraph: Paragraph) -> list[str]:
-    """Under an action heading. Each action may have a heading of its own, and the prose then explains it."""
-    heading = _NUMBER.sub("", paragraph.headings[-1])
-    is_numbered = heading != paragraph.headings[-1]
-    if (
-        not names_actions(heading)
-        and len(heading.split()) >= _MIN_WORDS_OF_A_HEADED_ACTION
-        and (is_numbered or is_command(heading))
-    ):
-        return [heading]
-    return [each for each in sentences(paragraph.text) if is_commitment(each) or is_command(each) or is_assigned(each)]
-
-
-def _in_report(paragraph: Paragraph) -> list[str]:
-    """Outside its action items. What its authors say they need to do is work in a list, or among their lessons."""
-    said = sentences(paragraph.text)
-    if paragraph.kind == "item" and any(map(is_obligation, said)):
-        return [paragraph.text]
-    is_a_lesson = any(map(_LESSONS.search, paragraph.headings))
-    return [each for each in said if is_promise(each) or (is_a_lesson and is_obligation(each))]
+def _may_be_open_work(line: Line) -> bool:
+    text = _text_of(line)
+    is_whole = len(text.split()) >= _MIN_WORDS and not text.endswith((":", "?"))
+    items_above = [each.paragraph for each in line.above if each.is_an_item]
+    is_closed = line.paragraph.is_struck_out or any(each.is_struck_out or is_done(each.text) for each in items_above)
+    return is_whole and not is_closed and is_open_work(text, line.paragraph)

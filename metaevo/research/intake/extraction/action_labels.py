@@ -11,7 +11,7 @@ _IN_BRACKETS = r" ?[(\[][^()\[\]]{1,40}[)\]]"
 _OWNER = rf"(?:{_IN_BRACKETS}| (?:for|on) @?[A-Z][\w-]*| @[\w-]+)"
 ACTION_LABEL = re.compile(
     rf"^(?!\{{/\*)\W*(?:AI|{_NAME})(?: #?\d+)?"
-    rf"(?:{_IN_BRACKETS}:?|{_OWNER}?\**:|(?<=ACTION)(?: [-–—]|(?= [\w@/]+:))|"
+    rf"(?:{_IN_BRACKETS}:?|{_OWNER}?\**:|(?<=ACTION)(?: [-–—]|(?= [\w@/]+:)|(?= [A-Z][a-z]| [A-Z]{{2,3}} to ))|"
     r"(?i:(?<=action item)|(?<=action)|(?<=todo))\]|(?<=#todo)\b|(?<=#action)\b)[^\w@]*(?=[\w@])"
 )
 """It starts a line in any kind of document."""

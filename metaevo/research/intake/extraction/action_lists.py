@@ -82,8 +82,8 @@ def _announces_actions(
     """Whether a line that is no heading does a heading's job for the list after it."""
     text, is_item = paragraph.text, paragraph.kind == "item"
     if text.endswith(":") and ACTION_LABEL.match(text):
-        return headings.is_a_report or not BARE_LABEL.match(text)  # elsewhere that may be an agent's turn
-    if headings.is_a_report and has_children:
+        return headings.genre.is_a_report or not BARE_LABEL.match(text)  # elsewhere that may be an agent's turn
+    if headings.genre.is_a_report and has_children:
         is_agenda_point = is_item and len(text.split()) <= _MAX_AGENDA_POINT_WORDS and not ACTION_LABEL.match(text)
         if (
             leads_to_work(text)

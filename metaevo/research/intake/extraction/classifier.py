@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from metaevo.core.base_models import Record
 from metaevo.core.digests import digest
 from metaevo.formats.text import read_text, write_text
+from metaevo.research.intake.extraction.regression import regression
 from metaevo.research.intake.findings import TESTS
 from metaevo.research.intake.vectors import Embed, Matrix
 from metaevo.retrieval.embeddings import MODEL, embed
@@ -104,16 +105,7 @@ def fit(embed: Embed = embed) -> Weights:
 
 
 def _regression(features: Matrix, labels: Matrix) -> list[list[float]]:
-    kinds = labels.shape[1]
-
-    def loss_and_gradient(flat: Matrix) -> tuple[float, Matrix]:
-        columns = flat.reshape(kinds, -1)
-        logs = special.log_softmax(features @ columns.T, axis=1)
-        gradient = (np.exp(logs) - labels).T @ features + _PENALTY * columns
-        return float(_PENALTY * (flat @ flat) / 2 - (labels * logs).sum()), gradient.ravel()
-
-    best = optimize.minimize(loss_and_gradient, np.zeros(kinds * features.shape[1]), jac=True, method="L-BFGS-B")
-    columns: list[list[float]] = best.x.reshape(kinds, -1).round(2).tolist()
+    columns: list[list[float]] = regression(features, labels, _PENALTY).round(2).tolist()
     return columns
 
 

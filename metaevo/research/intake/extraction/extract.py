@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import takewhile
 
 from metaevo.core.wording import clip
-from metaevo.research.intake.extraction.action_headings import ACTION_HEADING, ActionHeadings, names_actions
-from metaevo.research.intake.extraction.action_items import open_action_items
+from metaevo.research.intake.extraction.action_headings import ACTION_HEADING, names_actions
+from metaevo.research.intake.extraction.action_items import ActionItems
 from metaevo.research.intake.extraction.classifier import classify, likeliest_test
 from metaevo.research.intake.extraction.done import is_done, without_box
 from metaevo.research.intake.extraction.mood import denies_a_fault, may_report_a_fault, stance
@@ -51,7 +51,7 @@ class Source:
     title: str
     paragraphs: Sequence[Paragraph]
     passages: Sequence[ArchivePassage]
-    file: str = ""
+    actions: ActionItems
 
     @cached_property
     def words(self) -> int:
@@ -61,7 +61,7 @@ class Source:
     def action_items(self) -> dict[str, list[str]]:
         """Each with the headings that it is listed under, apart from such as "Action items"."""
         items: dict[str, list[str]] = {}
-        for item, paragraph in open_action_items(self.title, self.paragraphs, self.file):
+        for item, paragraph in self.actions.found:
             known = items.setdefault(item, [])
             known += [each for each in paragraph.headings[-1:] if each not in known and not names_actions(each)]
         return items
@@ -70,10 +70,10 @@ class Source:
     def candidates(self) -> dict[str, Paragraph]:
         """A statement that neither advises nor complains is not worth embedding."""
         listed, is_note = "\n".join(self.action_items), self.words <= NOTE_WORDS
-        headings = ActionHeadings(self.title, self.paragraphs, self.file)
+        headings = self.actions.headings
         others = (each for each in self.paragraphs if not (each.kind == "item" and headings.are_above(each)))
         paragraphs = [each for each in others if not (each.is_struck_out or is_done(each.text))]
-        if headings.is_a_report:  # "Review the action items" is a point of its agenda
+        if headings.genre.is_a_report:  # "Review the action items" is a point of its agenda
             paragraphs = [each for each in paragraphs if not ACTION_HEADING.search(each.text)]
         found = dict(statements(paragraphs, is_note))
         new = (each for each in found if each not in listed and not any(item in each for item in self.action_items))

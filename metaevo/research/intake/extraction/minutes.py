@@ -13,6 +13,7 @@ _DECISION = re.compile(r"(?:conclusion|decision|agreed|outcome): *", re.IGNORECA
 _SPEAKER = re.compile(rf"{SPEAKER}: ")
 _HEADS_NO_WORK = re.compile(r"attend|present|participants|members|staff|introductions|agenda|recording", re.IGNORECASE)
 """Boxes there tick off who came, or what was discussed."""
+_PERSON = re.compile(r"[A-Z][\w'’-]+(?: [A-Z][\w'’-]+){1,2}(?: \([^()]+\))?")
 _MAX_WORDS_OF_A_TOPIC = 2
 _WILL_DO = re.compile(
     r"(?=(?:^Will|(?<![\w'’])(\w+) (?:also )?will) "
@@ -34,7 +35,9 @@ class Minutes:
         if (decided := _DECISION.match(text)) and is_command(text[decided.end() :]):
             return [text[decided.end() :]]
         if has_a_box(text):
-            may_be_no_work = any(map(_HEADS_NO_WORK.search, paragraph.headings[-1:]))
+            may_be_no_work = any(map(_HEADS_NO_WORK.search, paragraph.headings[-1:])) or _PERSON.fullmatch(
+                without_box(text)
+            )
             return [] if may_be_no_work and not self._is_work(without_box(text)) else [text]
         return [work or said for said, work in remarks_with_labelled_work(paragraph) if work or self._assigns(said)]
 

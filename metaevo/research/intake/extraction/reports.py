@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from metaevo.research.intake.readers.structure import Paragraph
@@ -31,6 +32,7 @@ _NAME_OF_A_REPORT = re.compile(
     re.IGNORECASE,
 )
 """In its title or its file's name, one of these is enough."""
+_HINT_IN_A_NAME = re.compile(r"\b(?:sprint|scrum|stand[- ]?up|retro|incident|report)\b|^[\d -]{8,}$", re.IGNORECASE)
 _DATE = re.compile(rf"{_MONTH} \d|\d(?:st|nd|rd|th)? (?:of )?{_MONTH}|\d{{4}}-\d\d?-\d\d?")
 _DAY_OR_MONTH = re.compile(rf"{_MONTH}|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\d(?:st|nd|rd|th)\b", re.I)
 _PARAGRAPHS_PER_STRAY_MARK = 80
@@ -38,13 +40,39 @@ _PARAGRAPHS_PER_STRAY_MARK = 80
 _MIN_MARKS_OF_A_REPORT, _MIN_MENTIONS_OF_AN_INCIDENT = 2, 3
 
 
+@dataclass(frozen=True)
+class Genre:
+    is_a_report: bool
+    is_minutes: bool
+    is_a_guide: bool
+    may_be_a_report: bool
+    """It has some sign of being one, if too little for every plan in it to count."""
+
+
+def genre_of(title: str, paragraphs: Sequence[Paragraph], file: str) -> Genre:
+    is_a_report = _is_report(title, paragraphs, file)
+    return Genre(
+        is_a_report=is_a_report,
+        is_minutes=is_a_report and _is_of_a_meeting(title, paragraphs, file),
+        is_a_guide=not is_a_report and _is_a_guide(title, paragraphs),
+        may_be_a_report=is_a_report or _may_be_a_report(title, paragraphs, file),
+    )
+
+
+def _may_be_a_report(title: str, paragraphs: Sequence[Paragraph], file: str) -> bool:
+    if _is_a_guide(title, paragraphs, _WORDS_PER_YOU_IF_NAMED_A_REPORT):
+        return False
+    has_a_mark = any(map(_MARK_OF_A_REPORT.search, _headings(title, paragraphs) - {title}))
+    return has_a_mark or any(map(_HINT_IN_A_NAME.search, [title, _words_of_name(file)]))
+
+
 def _headings(title: str, paragraphs: Sequence[Paragraph]) -> set[str]:
     return {title, *(heading for each in paragraphs for heading in each.headings)}
 
 
-def is_report(title: str, paragraphs: Sequence[Paragraph], file: str = "") -> bool:
+def _is_report(title: str, paragraphs: Sequence[Paragraph], file: str) -> bool:
     is_so_named = _NAME_OF_A_REPORT.search(f"{title}: {_words_of_name(file)}")
-    if is_so_named and not is_a_guide(title, paragraphs, _WORDS_PER_YOU_IF_NAMED_A_REPORT):
+    if is_so_named and not _is_a_guide(title, paragraphs, _WORDS_PER_YOU_IF_NAMED_A_REPORT):
         return True
     marked = list(filter(_MARK_OF_A_REPORT.search, _headings(title, paragraphs)))
     mentions = sum(len(_TALK_OF_AN_INCIDENT.findall(each.text)) for each in paragraphs)
@@ -56,13 +84,13 @@ def is_report(title: str, paragraphs: Sequence[Paragraph], file: str = "") -> bo
     return marks + is_dated - stray >= _MIN_MARKS_OF_A_REPORT or is_told_as_one
 
 
-def is_of_a_meeting(title: str, paragraphs: Sequence[Paragraph], file: str = "") -> bool:
+def _is_of_a_meeting(title: str, paragraphs: Sequence[Paragraph], file: str) -> bool:
     names = [_words_of_name(file), *_headings(title, paragraphs)]
     return bool(attendees(paragraphs)) or _is_title_of_notes(title) or any(map(_MEETING.search, names))
 
 
 def _words_of_name(file: str) -> str:
-    return re.sub(r"[_-]", " ", PurePosixPath(file).stem)
+    return re.sub(r"[_-]|(?<=[a-z])(?=[A-Z\d])", " ", PurePosixPath(file).stem)
 
 
 def _is_title_of_notes(title: str) -> bool:
@@ -77,7 +105,7 @@ def attendees(paragraphs: Sequence[Paragraph]) -> set[str]:
     return {name for each in lines for name in re.findall(r"\w+", each.text)}
 
 
-def is_a_guide(title: str, paragraphs: Sequence[Paragraph], words_per_you: int = _WORDS_PER_YOU) -> bool:
+def _is_a_guide(title: str, paragraphs: Sequence[Paragraph], words_per_you: int = _WORDS_PER_YOU) -> bool:
     """A guide says "you" all along. A team's own plan hardly does."""
     if _TITLE_OF_A_GUIDE.search(title):
         return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from metaevo.research.intake.readers.whitespace import tidy
@@ -19,6 +20,9 @@ _BOLD_FIRST_LINE = re.compile(r"\*\*([^*\n]*\w)\*\* *\n\s*[A-Z]")
 _STRIKES = ("~~", "<s>", "<del>", "<strike>")
 _REPLACED_WORD = re.compile(r"^~~[\w@]+:?~~ (?=[A-Z@])")
 """As in "~~Kim~~ Lee: write the guide", where only the owner is struck out."""
+_TICKED_BOX = re.compile(r"<input\b[^<>]*\bchecked\b[^<>]*>", re.IGNORECASE)
+_WRAPPED_WIDTHS = range(50, 130)
+_CHARACTERS_TO_FIND_A_LINE = 16
 _BULLET = re.compile(r"^[•●○◦▪■‣–]\s*|^(?=[☐☑☒✅]|\[[ xX]\] )")
 
 
@@ -38,6 +42,8 @@ class Paragraph:
     is_struck_out: bool = False
     is_numbered: bool = False
     """It is in an item of a numbered list."""
+    lines: tuple[str, ...] = ()
+    """Its text, cut where its author began a new line and did not only wrap one."""
 
 
 def markdown_parser() -> "MarkdownIt":
@@ -53,9 +59,19 @@ def inline_text(token: "Token") -> str:
 
 def paragraphs_of_markdown(text: str, *, as_written: bool = False) -> list[Paragraph]:
     """With `as_written`, emphasis and links keep their marks, as they do in the archive's copy of a plain text."""
+    return list(_Reader(as_written).read(_tree(text)))
+
+
+def _tree(markdown: str) -> "SyntaxTreeNode":
     from markdown_it.tree import SyntaxTreeNode
 
-    return list(_Reader(as_written).read(SyntaxTreeNode(markdown_parser().parse(text))))
+    return SyntaxTreeNode(markdown_parser().parse(markdown))
+
+
+def _as_markdown(html: str) -> str:
+    from markdownify import markdownify
+
+    return markdownify(_TICKED_BOX.sub("[x] ", html), table_infer_header=True).replace("<", r"\<")
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:
@@ -83,6 +99,8 @@ class _Reader:
                 self._open_section(int(node.tag[1:]), self._text(node))
             elif node.type == "table":
                 yield from self._rows(node)
+            elif node.type == "html_block":
+                yield from self.read(_tree(_as_markdown(node.content)), depth, is_quoted)
             elif node.type != "paragraph":
                 yield from self.read(node, depth + (node.type == "list_item"), is_quoted or node.type == "blockquote")
             elif not depth and _is_label(text := self._text(node), node):
@@ -97,6 +115,7 @@ class _Reader:
                     is_quoted=is_quoted,
                     is_struck_out=_REPLACED_WORD.sub("", node.children[0].content).startswith(_STRIKES),
                     is_numbered=parent.parent is not None and parent.parent.type == "ordered_list",
+                    lines=_lines(self._text(node), node.children[0].content),
                 )
 
     def _open_section(self, level: int, heading: str) -> None:
@@ -128,3 +147,15 @@ def _is_label(text: str, node: "SyntaxTreeNode") -> bool:
 def _linked_length(paragraph: "SyntaxTreeNode") -> int:
     links = (node for node in paragraph.walk() if node.type == "link")
     return sum(len(part.content) for link in links for part in link.walk() if part.type in ("text", "code_inline"))
+
+
+def _lines(text: str, source: str) -> tuple[str, ...]:
+    """Cut a paragraph's text before the first words of each line of its source that starts anew."""
+    lines = [text]
+    for before, after in pairwise(line.strip() for line in source.split("\n")):
+        is_over = before.rstrip("*_").endswith((".", ":", "!", "?")) or len(before) not in _WRAPPED_WIDTHS
+        start = re.sub(r"[*_`]", "", after)[:_CHARACTERS_TO_FIND_A_LINE]
+        head, found, rest = lines[-1].partition(f" {start}")
+        if is_over and start and found and not start[0].islower():
+            lines[-1:] = [head, start + rest]
+    return tuple(lines)
