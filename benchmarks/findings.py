@@ -58,11 +58,9 @@ def measure(folder: Path, program: api.Program, sheet: Path | None) -> None:
         print(f"{len(drawn)} of {len(items)} open action items became tasks")
         if marked := [item for item in items if item.get("marked")]:
             print(f"  {sum(item in drawn for item in marked)} of the {len(marked)} that their authors marked")
-        shown = sum(
-            is_drawn(item["text"], documents[item["file"]].possible_actions) for item in items if item not in drawn
-        )
-        possible = sum(len(each.possible_actions) for each in documents.values())
-        print(f"  {shown} more are among the {possible} lines that are shown as possible action items")
+        possible = {name: each.possible_actions for name, each in documents.items()}
+        shown = sum(is_drawn(item["text"], possible.get(item["file"], [])) for item in items if item not in drawn)
+        print(f"  {shown} more are among the {sum(map(len, possible.values()))} possible action items")
     if sheet:
         names = {each.id: name for name, each in documents.items()}
         sample = random.Random(0).sample(sorted(tasks, key=lambda task: task.id), min(RATED, len(tasks)))

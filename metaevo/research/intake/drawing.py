@@ -32,7 +32,9 @@ def draw_findings(filing: Filing) -> None:
         found = [each for each in drawn[document.id] if not by_a_model or each.kind == "action_item"]
         found = with_lasting_ids(document, found)
         filing.new_findings[document.id] = list({each.id: each for each in found + by_a_model}.values())
-        document.possible_actions = sources[document.id].actions.possible
+        drawn_as_work = [each.quotation for each in found + by_a_model if each.tests]
+        possible = sources[document.id].actions.possible
+        document.possible_actions = [line for line in possible if not any(each in line for each in drawn_as_work)]
         document.findings_method = METHOD
 
 

@@ -98,3 +98,14 @@ def test_what_was_kept_or_run_is_done(items_of):
 
 def test_a_box_without_a_bullet_counts_under_an_action_heading(items_of):
     assert items_of(f"{MINUTES}## Action items\n\n[] Kim: a probe for the queue.\n") == ["Kim: a probe for the queue."]
+
+
+def test_only_the_whole_word_says_that_there_is_no_item(items_of):
+    listed = "- N/A for now\n- Narrow the token's scope\n- @nadia to ask the vendor\n"
+    assert items_of(f"## Action items\n\n{listed}") == ["Narrow the token's scope", "@nadia to ask the vendor"]
+
+
+@pytest.mark.parametrize("done", ["A full audit was performed", "To be safe, we launched a training"])
+def test_a_measure_that_is_told_in_the_past_is_done(items_of, done):
+    work = "A runbook for when a disk was wiped"
+    assert items_of(f"## Action items\n\n- {done}\n- {work}\n") == [work]

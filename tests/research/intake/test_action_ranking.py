@@ -24,7 +24,9 @@ def test_a_list_under_a_heading_that_means_open_work_is_work(items_of, heading):
     assert items_of(f"{POST_MORTEM}## {heading}\n\n{LISTED}") == WORK
 
 
-@pytest.mark.parametrize("heading", ["Steps to reproduce", "Timeline", "How we recovered", "Actions taken"])
+@pytest.mark.parametrize(
+    "heading", ["Steps to reproduce", "Timeline", "How we recovered", "Continue doing", "Actions taken"]
+)
 def test_the_same_list_under_another_heading_is_not(items_of, heading):
     assert items_of(f"{POST_MORTEM}## {heading}\n\n{LISTED}") == []
 
@@ -76,6 +78,13 @@ def test_a_doubtful_line_is_shown_and_a_label_makes_it_a_task(cli, program, cube
 
     said = cli("ingest", write("notes.md", MINUTES.replace(TALK, f"TODO: {TALK}")), "--no-prefect").out
     assert TALK in [task.title for task in load_tasks(program)] and "possible action" not in said
+
+
+def test_talk_far_below_an_action_heading_is_only_shown(items_of, program):
+    talk = "The old client no longer exists"
+    notes = f"## Action items\n\n- {WORK[1]}\n\n### The proposal on links\n\n- {talk}\n- It was a long debate\n"
+    assert items_of(f"# Cart meeting, 3 March\n\n{notes}\n## Other business\n\nThere was none.\n") == [WORK[1]]
+    assert talk in documents(program)[0].possible_actions
 
 
 def test_a_near_copy_that_adds_a_ranked_item_is_no_duplicate(items_of):

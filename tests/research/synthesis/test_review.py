@@ -47,3 +47,12 @@ def test_the_template_is_the_teams_own(cli, program, write):
     assert 'line 4: a review has no part "merge"' in cli("synthesis", "--no-prefect", code=2).err
     write("registry/cross-synthesis-template.md", "Weekly\n{{ converges }}\n{{ conflicts }}\n{{merges}}")
     assert (program.root / review(cli)["file"]).read_text().startswith("Weekly\nNew. 2 independent sources agree")
+
+
+def test_a_review_says_how_much_it_leaves_out(cli, program, monkeypatch):
+    monkeypatch.setattr("metaevo.research.synthesis.review.SHOWN", 1)
+    result = review(cli)
+    [(pro, contra)] = result["conflicts"]
+    conflict = (program.root / result["file"]).read_text().partition("One for, one against:")[2]
+    shown, notice, _ = conflict.partition("And 1 more.")
+    assert notice and pro["text"] in shown and contra["text"] not in shown

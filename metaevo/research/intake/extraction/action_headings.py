@@ -31,7 +31,8 @@ _LOOKS_BACK = re.compile(
     r"\b(?:completed|complete(?=\W*$)|done|taken|finished|implemented|applied|performed|executed|already)\b|"
     r"what (?:went|happened)|got lucky|^problems\b|\bcontainment\b|\bresolving actions\W*$|"
     r"\bafter remediation\b|\bcauses?\W*$|"
-    r"\b(?:added (?:by|in)|pre-?existing|out.of.scope|to continue)\b|^\W*(?:related|references|refs|see also)\b",
+    r"\b(?:added (?:by|in)|pre-?existing|out.of.scope|to continue|(?:continue|keep) doing)\b|"
+    r"^\W*(?:related|references|refs|see also)\b|^\W*(?:agenda|notes|discussion)\W*$",
     re.IGNORECASE,
 )
 _HEADS_THE_NOTES = re.compile(r"\W*(?:agenda(?: points| items)?|(?:meeting )?notes|minutes)(?:,| and| &|/)", re.I)

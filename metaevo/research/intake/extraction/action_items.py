@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from metaevo.research.intake.extraction.action_headings import ActionHeadings, looks_back
+from metaevo.research.intake.extraction.action_labels import remarks_with_labelled_work
 from metaevo.research.intake.extraction.action_lists import places_in_lists, with_objects_joined
 from metaevo.research.intake.extraction.action_ranking import Features, chance, features_of, load_weights
 from metaevo.research.intake.extraction.action_rules import is_open_work, items_by_rule
@@ -15,7 +16,7 @@ from metaevo.research.intake.extraction.reports import genre_of
 from metaevo.research.intake.readers.structure import Paragraph
 from metaevo.research.intake.vectors import Embed
 
-_MIN_CHANCE, _MIN_CHANCE_TO_MENTION = 0.35, 0.1
+_MIN_CHANCE, _MIN_CHANCE_IF_LISTED, _MIN_CHANCE_TO_MENTION = 0.35, 0.25, 0.1
 _MIN_CHANCE_OF_A_HEADING = 0.25
 _MIN_WORDS = 3
 
@@ -48,7 +49,8 @@ class ActionItems:
         return self.possible_with(load_weights())
 
     def found_with(self, weights: Features) -> list[tuple[str, Paragraph]]:
-        items = list(self._by_rule)
+        unlikely = {each.text for each in self.candidates if chance(each.features, weights) < _MIN_CHANCE_IF_LISTED}
+        items = [(text, each) for text, each in self._by_rule if not (text in unlikely and self._may_be_talk(each))]
         for each in self.candidates:
             is_likely = each.may_be_a_task and chance(each.features, weights) >= _MIN_CHANCE
             if is_likely and not _overlaps(each.text, [text for text, _ in items]):
@@ -57,9 +59,11 @@ class ActionItems:
 
     def possible_with(self, weights: Features) -> list[str]:
         found = [text for text, _ in self.found_with(weights)]
+        by_rule = {text for text, _ in self._by_rule}
         lines: list[str] = []
         for each in self.candidates:
-            if chance(each.features, weights) >= _MIN_CHANCE_TO_MENTION and not _overlaps(each.text, found + lines):
+            is_worth_a_look = each.text in by_rule or chance(each.features, weights) >= _MIN_CHANCE_TO_MENTION
+            if is_worth_a_look and not _overlaps(each.text, found + lines):
                 lines.append(each.text)
         return lines
 
@@ -75,6 +79,13 @@ class ActionItems:
             for line, features in features_of(lines, self._title, self.headings.genre, self._embed).items()
             if line.paragraph in eligible and _may_be_open_work(line)
         ]
+
+    def _may_be_talk(self, paragraph: Paragraph) -> bool:
+        """An action heading proves little of a list under a further heading, or of the nested remarks of minutes."""
+        is_a_remark = self.headings.genre.is_minutes and paragraph.depth > 1
+        is_plainly_listed = not is_a_remark and any(map(self.headings.include, paragraph.headings[-1:]))
+        is_marked = has_a_box(paragraph.text) or any(work for _, work in remarks_with_labelled_work(paragraph))
+        return paragraph.kind == "item" and self.headings.are_above(paragraph) and not (is_plainly_listed or is_marked)
 
     def _setting_allows(self, line: Line, features: Features) -> bool:
         """Most lines that only sound like work are talk. A report's box that the rules passed over is a checklist's."""

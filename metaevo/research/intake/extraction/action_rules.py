@@ -38,7 +38,7 @@ _MAY_LIST_WORK = re.compile(r"mitigations|differently|resolutions|be improved", 
 _LESSONS = re.compile(r"lesson|learn(?:ed|t|ings)|take-?aways?|conclusion", re.IGNORECASE)
 _NUMBER = re.compile(r"^\d+[.)] *")
 _NOTHING = re.compile(
-    r"\W*(?:Q:|none|n/?a|tb[ad]|nothing|no action|action item \d|https?://\S+$|see\b|"
+    r"\W*(?:Q:|(?:none|n/?a|tb[ad]|nothing)\b|no action|action item \d|https?://\S+$|see\b|"
     r"in the next \w+, (?:we|I|you)\b(?:['’]ll| will) (?:cover|explore|look|see|learn|discuss))",
     re.IGNORECASE,
 )

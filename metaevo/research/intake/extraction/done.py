@@ -20,6 +20,8 @@ _PAST_TENSE = re.compile(
     r"(?!the |our |an? ))"
     r"(?:We(?:['’]ve| have)?(?: also| already| \w+ly)? |Already )?"
     r"(?:\w+[^\We]ed(?<![Ee]mbed)|[Ss]ent|[Bb]uilt|[Ww]rote|[Mm]ade|[Kk]ept|[Rr]an|[Rr]eran) "
+    r"|(?:(?!(?:when|whether|if|that|which|what|how|why|where|since|because|as|to) )\S+ ){1,8}(?:was|were) \w+ed\b"
+    r"|[^,.]{1,60}, we \w+[^\We]ed\b"
     r"|(?:\S+ ){1,8}ha(?:s|ve) (?:now |also |already )?been \w+ed\b"
 )
 
