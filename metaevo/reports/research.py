@@ -135,7 +135,7 @@ def _archive_findings(result: IngestResult) -> Iterator[Block]:
     if outlook.extractive:
         yield Text(f"{outlook.extractive:,} extractive: chosen with no auxiliary model.", "quiet")
     if outlook.waiting:
-        lead = f"No task comes from {plural(outlook.waiting, 'finding')} in documents that are not filed yet"
+        lead = f"No task comes from {plural(outlook.waiting, 'finding')} in documents that wait for review"
         yield next_step(lead, "metaevo confirm", "bad")
     own = set(result.own.documents)
     converging = [each for each in outlook.converging if not own or any(one.document in own for one in each.findings)]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from metaevo.program import Program
 from metaevo.research.codebase.terms import terms
 from metaevo.research.intake.archive import document_records, text_of
-from metaevo.research.intake.extraction.mood import advised_verb, are_opposed, stance
 from metaevo.research.intake.findings import Finding
 from metaevo.research.intake.independence import Provenance
+from metaevo.research.intake.mood import advised_verb, are_opposed, stance
 from metaevo.research.intake.word_match import (
     content_words,
     make_one_point,

@@ -7,8 +7,8 @@ from metaevo.research.codebase.terms import terms
 from metaevo.research.intake.agreement import SharedPoint
 from metaevo.research.intake.archive import Document
 from metaevo.research.intake.contribution import source_documents
-from metaevo.research.intake.extraction.mood import are_opposed
 from metaevo.research.intake.findings import Finding
+from metaevo.research.intake.mood import are_opposed
 from metaevo.research.intake.word_match import numbers_in, swap_roles
 from metaevo.research.planning.backlog import written_tasks
 from metaevo.research.planning.task import Task

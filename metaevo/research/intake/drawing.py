@@ -19,6 +19,7 @@ def draw_findings(filing: Filing) -> None:
     due = [each for each in filing.originals if each.findings_method != METHOD]
     if not due:
         return
+    from metaevo.research.intake.extraction.action_items import overlaps
     from metaevo.research.intake.extraction.extract import extract
 
     earlier = finding_records(filing.program).get_many([each.id for each in due if each.id not in filing.new])
@@ -34,7 +35,7 @@ def draw_findings(filing: Filing) -> None:
         filing.new_findings[document.id] = list({each.id: each for each in found + by_a_model}.values())
         drawn_as_work = [each.quotation for each in found + by_a_model if each.tests]
         possible = sources[document.id].actions.possible
-        document.possible_actions = [line for line in possible if not any(each in line for each in drawn_as_work)]
+        document.possible_actions = [line for line in possible if not overlaps(line, drawn_as_work)]
         document.findings_method = METHOD
 
 

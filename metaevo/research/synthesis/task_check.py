@@ -7,8 +7,8 @@ from typing import NamedTuple
 from metaevo.core.wording import clip
 from metaevo.program import Program
 from metaevo.research.codebase.terms import terms
-from metaevo.research.intake.extraction.mood import is_verb, stance
 from metaevo.research.intake.findings import TESTS, Finding, finding_records
+from metaevo.research.intake.mood import is_verb, stance
 from metaevo.research.intake.passages import words_of
 from metaevo.research.intake.targets import Targets
 from metaevo.research.planning.task import Task

@@ -4,6 +4,7 @@ import pytest
 
 from metaevo.research.intake.archive import documents
 from metaevo.research.intake.extraction import work_wording
+from metaevo.research.intake.extraction.action_lists import with_lines_apart
 from metaevo.research.intake.extraction.outline import lines_of
 from metaevo.research.intake.readers.structure import paragraphs_of_markdown
 from metaevo.research.planning.backlog import load_tasks
@@ -54,8 +55,12 @@ def test_a_list_needs_no_markdown_bullets(items_of, section):
     assert items_of(f"{POST_MORTEM}{section}\n") == WORK
 
 
+def lines_in(markdown):
+    return list(lines_of(list(with_lines_apart(paragraphs_of_markdown(markdown)))))
+
+
 def test_a_line_that_ends_in_a_colon_leads_in_to_the_lines_below_it():
-    lines = list(lines_of(paragraphs_of_markdown("It was slow.\nStill to fix:\n" + "\n".join(WORK))))
+    lines = lines_in("It was slow.\nStill to fix:\n" + "\n".join(WORK))
     assert [(each.above[-1].text, each.text) for each in lines[2:]] == [("Still to fix:", each) for each in WORK]
 
 
@@ -66,7 +71,7 @@ def test_talk_under_a_heading_that_looks_ahead_is_no_work(items_of):
 
 def test_a_wrapped_line_is_one_line():
     wrapped = "We will move the whole of the checkout service and its queue over to\nKubernetes in May."
-    assert [each.text for each in lines_of(paragraphs_of_markdown(wrapped))] == [wrapped.replace("\n", " ")]
+    assert [each.text for each in lines_in(wrapped)] == [wrapped.replace("\n", " ")]
 
 
 def test_a_doubtful_line_is_shown_and_a_label_makes_it_a_task(cli, program, cubes, write):

@@ -29,6 +29,7 @@ _ACTION_HEADING_OF_A_REPORT = re.compile(
 _LOOKS_BACK = re.compile(
     r"(?<!to )(?<!be )(?<!not )(?<!yet )"
     r"\b(?:completed|complete(?=\W*$)|done|taken|finished|implemented|applied|performed|executed|already)\b|"
+    r"^\W*(?:rejected|declined|dropped|cancell?ed|won['’]t (?:do|fix))\W*$|what didn['’]t\b|"
     r"what (?:went|happened)|got lucky|^problems\b|\bcontainment\b|\bresolving actions\W*$|"
     r"\bafter remediation\b|\bcauses?\W*$|"
     r"\b(?:added (?:by|in)|pre-?existing|out.of.scope|to continue|(?:continue|keep) doing)\b|"
@@ -56,7 +57,7 @@ class ActionHeadings:
 
     def are_above(self, paragraph: Paragraph) -> bool:
         """A plan that is headed "Your action plan" is advice, and not work that its author owes."""
-        if any(map(TO_THE_READER.search, paragraph.headings[1:] or paragraph.headings)):
+        if self.genre.is_about_reports or any(map(TO_THE_READER.search, paragraph.headings[1:] or paragraph.headings)):
             return False
         is_listed = False
         for heading in paragraph.headings:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from metaevo.research.intake.extraction.action_headings import ActionHeadings, looks_back
 from metaevo.research.intake.extraction.action_labels import remarks_with_labelled_work
-from metaevo.research.intake.extraction.action_lists import places_in_lists, with_objects_joined
+from metaevo.research.intake.extraction.action_lists import places_in_lists, with_lines_apart, with_objects_joined
 from metaevo.research.intake.extraction.action_ranking import Features, chance, features_of, load_weights
 from metaevo.research.intake.extraction.action_rules import is_open_work, items_by_rule
 from metaevo.research.intake.extraction.action_tables import action_in_row
@@ -35,7 +35,7 @@ class Candidate:
 class ActionItems:
     def __init__(self, title: str, paragraphs: Sequence[Paragraph], file: str, embed: Embed) -> None:
         self._title, self._embed = title, embed
-        self._paragraphs = list(with_objects_joined(paragraphs))
+        self._paragraphs = list(with_objects_joined(list(with_lines_apart(paragraphs))))
         self.headings = ActionHeadings(genre_of(title, paragraphs, file))
         self._by_rule = list(items_by_rule(self._paragraphs, self.headings))
 
@@ -53,7 +53,7 @@ class ActionItems:
         items = [(text, each) for text, each in self._by_rule if not (text in unlikely and self._may_be_talk(each))]
         for each in self.candidates:
             is_likely = each.may_be_a_task and chance(each.features, weights) >= _MIN_CHANCE
-            if is_likely and not _overlaps(each.text, [text for text, _ in items]):
+            if is_likely and not overlaps(each.text, [text for text, _ in items]):
                 items.append((each.text, each.paragraph))
         return items
 
@@ -63,7 +63,7 @@ class ActionItems:
         lines: list[str] = []
         for each in self.candidates:
             is_worth_a_look = each.text in by_rule or chance(each.features, weights) >= _MIN_CHANCE_TO_MENTION
-            if is_worth_a_look and not _overlaps(each.text, found + lines):
+            if is_worth_a_look and not overlaps(each.text, found + lines):
                 lines.append(each.text)
         return lines
 
@@ -94,7 +94,7 @@ class ActionItems:
         return is_set_apart and not (is_a_box_of_a_report or looks_back(line.paragraph))
 
 
-def _overlaps(text: str, others: Sequence[str]) -> bool:
+def overlaps(text: str, others: Sequence[str]) -> bool:
     return any(text in each or each in text for each in others)
 
 

@@ -11,7 +11,7 @@ from metaevo.research.intake.extraction.action_headings import ACTION_HEADING, A
 from metaevo.research.intake.extraction.action_labels import ACTION_LABEL, BARE_LABEL
 from metaevo.research.intake.extraction.commitments import leads_to_work
 from metaevo.research.intake.extraction.done import is_done, says_it_is_done, without_box
-from metaevo.research.intake.extraction.mood import stance
+from metaevo.research.intake.mood import stance
 from metaevo.research.intake.readers.structure import Paragraph
 
 _DETAIL = re.compile(r"(?:owners?|assignee|due(?: date)?|deadline|status|priority|type|ticket|bug|issue|eta)\W*:", re.I)
@@ -19,6 +19,19 @@ _AWAITS_OBJECTS = re.compile(r"\b(?:around|for|about|of|including|such as):$")
 _MAX_GROUP_NAME_WORDS, _MAX_AGENDA_POINT_WORDS = 3, 8
 Place = Literal["none", "action", "step", "other"]
 """A step is in the list under an action. "none" is a label, a detail such as an owner, or part of what is done."""
+
+
+def with_lines_apart(paragraphs: Sequence[Paragraph]) -> Iterator[Paragraph]:
+    """People list work one item a line, with no bullet. Below an item, only a line with a label stands apart."""
+    for paragraph in paragraphs:
+        texts: list[str] = []
+        for line in paragraph.lines or [paragraph.text]:
+            if texts and paragraph.depth and not ACTION_LABEL.match(line):
+                texts[-1] += f" {line}"
+            else:
+                texts.append(line)
+        yield replace(paragraph, text=texts[0])
+        yield from (replace(paragraph, text=text, kind="prose") for text in texts[1:])
 
 
 def with_objects_joined(paragraphs: Sequence[Paragraph]) -> Iterator[Paragraph]:

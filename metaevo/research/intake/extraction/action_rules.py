@@ -19,7 +19,7 @@ from metaevo.research.intake.extraction.commitments import (
 )
 from metaevo.research.intake.extraction.done import has_a_box, is_done, is_in_the_past, without_box
 from metaevo.research.intake.extraction.minutes import Minutes
-from metaevo.research.intake.extraction.mood import stance
+from metaevo.research.intake.mood import stance
 from metaevo.research.intake.passages import sentences
 from metaevo.research.intake.readers.structure import Paragraph
 
@@ -36,9 +36,9 @@ _RECORD = re.compile(r"timeline|chronology|appendix|\blogs?\b|transcript", re.IG
 _MAY_LIST_WORK = re.compile(r"mitigations|differently|resolutions|be improved", re.IGNORECASE)
 """Such a list may as well say what was done, so only its commands count."""
 _LESSONS = re.compile(r"lesson|learn(?:ed|t|ings)|take-?aways?|conclusion", re.IGNORECASE)
-_NUMBER = re.compile(r"^\d+[.)] *")
+_NUMBER = re.compile(r"^\d+[.)](?!\d) *")
 _NOTHING = re.compile(
-    r"\W*(?:Q:|(?:none|n/?a|tb[ad]|nothing)\b|no action|action item \d|https?://\S+$|see\b|"
+    r"\[[^\]]*\]$|<[^>]*>$|\W*(?:Q:|(?:none|n/?a|tb[ad]|nothing)\b|no action|action item \d|https?://\S+$|see\b|"
     r"in the next \w+, (?:we|I|you)\b(?:['’]ll| will) (?:cover|explore|look|see|learn|discuss))",
     re.IGNORECASE,
 )
@@ -60,13 +60,13 @@ def items_by_rule(paragraphs: Sequence[Paragraph], headings: ActionHeadings) -> 
         has_box = (paragraph.kind == "item" or is_listed) and has_a_box(text)
         if place == "none" or paragraph.is_struck_out or (paragraph.is_link and not is_a_report):
             found = []
+        elif paragraph.kind == "row":
+            found = action_in_row(paragraph, is_listed)
         elif inline := ACTION_LABEL.match(text):
-            said = text[inline.end() :]
+            said = _NUMBER.sub("", text[inline.end() :])
             is_a_turn = BARE_LABEL.match(text) and (has_turns or not sets_work(said))
             is_no_work = is_a_turn or said.endswith("?") or _EDITORS_NOTE.search(said)
             found = [said] if is_a_report or not is_no_work else []
-        elif paragraph.kind == "row":
-            found = action_in_row(paragraph, is_listed)
         elif place == "action" and "row" in beside and " - " in text[:20]:
             found = []  # the legend of a table
         elif (

@@ -2,7 +2,7 @@
 
 import re
 
-from metaevo.research.intake.extraction.mood import is_verb, stance
+from metaevo.research.intake.mood import is_verb, stance
 
 SPEAKER = r"@?[\w-]+(?: [A-Z]\w+)?"
 _NAME = r"(?:[A-Z][a-z]+|(?!PR|CI)[A-Z]{2})"

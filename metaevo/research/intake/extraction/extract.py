@@ -8,14 +8,14 @@ from functools import cached_property
 from itertools import takewhile
 
 from metaevo.core.wording import clip
-from metaevo.research.intake.extraction.action_headings import ACTION_HEADING, names_actions
+from metaevo.research.intake.extraction.action_headings import ACTION_HEADING, looks_back, names_actions
 from metaevo.research.intake.extraction.action_items import ActionItems
 from metaevo.research.intake.extraction.classifier import classify, likeliest_test
 from metaevo.research.intake.extraction.done import is_done, without_box
-from metaevo.research.intake.extraction.mood import denies_a_fault, may_report_a_fault, stance
 from metaevo.research.intake.extraction.setting import chance_in_setting
 from metaevo.research.intake.extraction.statements import statements
 from metaevo.research.intake.findings import TESTS, Finding, new_finding
+from metaevo.research.intake.mood import denies_a_fault, may_report_a_fault, stance
 from metaevo.research.intake.passages import words_of
 from metaevo.research.intake.readers.structure import Paragraph
 from metaevo.research.intake.vectors import Embed, Matrix
@@ -75,6 +75,7 @@ class Source:
         paragraphs = [each for each in others if not (each.is_struck_out or is_done(each.text))]
         if headings.genre.is_a_report:  # "Review the action items" is a point of its agenda
             paragraphs = [each for each in paragraphs if not ACTION_HEADING.search(each.text)]
+        paragraphs = [each for each in paragraphs if not (looks_back(each) and any(map(names_actions, each.headings)))]
         found = dict(statements(paragraphs, is_note))
         new = (each for each in found if each not in listed and not any(item in each for item in self.action_items))
         return {each: found[each] for each in new if (is_note or stance(each) or may_report_a_fault(each))}

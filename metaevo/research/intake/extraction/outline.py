@@ -14,7 +14,7 @@ class Line:
 
     text: str
     kind: Literal["heading", "row", "first", "later"]
-    """A sentence is the first of its item or its line, or a later one."""
+    """A sentence is the first of its paragraph, or a later one."""
     paragraph: Paragraph
     """Of a heading: the first one under it."""
     above: tuple["Line", ...]
@@ -41,11 +41,11 @@ def lines_of(paragraphs: Sequence[Paragraph]) -> Iterator[Line]:
         if paragraph.kind == "row":
             yield Line(paragraph.text, "row", paragraph, (*headings, *lead_in))
             continue
-        for text, kind in _sentences(paragraph):
+        for index, text in enumerate(sentences(paragraph.text)):
             is_prose = not paragraph.depth
             if is_prose and lead_in and (text.endswith(":") or not lead_in[0].text.endswith(":")):
                 lead_in = []
-            line = Line(text, kind, paragraph, (*headings, *lead_in, *items))
+            line = Line(text, "later" if index else "first", paragraph, (*headings, *lead_in, *items))
             yield line
             if line.is_an_item:
                 items.append(line)
@@ -58,9 +58,3 @@ def _holds(item: Paragraph, other: Paragraph) -> bool:
     if item.depth == other.depth:
         return other.kind == "prose" or (item.is_numbered and not other.is_numbered)
     return item.depth < other.depth
-
-
-def _sentences(paragraph: Paragraph) -> Iterator[tuple[str, Literal["first", "later"]]]:
-    for number, line in enumerate(paragraph.lines or [paragraph.text]):
-        for index, text in enumerate(sentences(line)):
-            yield text, "later" if index or (number and paragraph.kind == "item") else "first"

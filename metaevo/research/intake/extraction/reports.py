@@ -20,6 +20,11 @@ _WHO_CAME = r"\W*(?:present|(?:\w+ )?attendees|attending|(?:in )?attendance|part
 _ATTENDEES, _HEADS_ATTENDEES = re.compile(rf"{_WHO_CAME}:", re.IGNORECASE), re.compile(_WHO_CAME, re.IGNORECASE)
 TO_THE_READER = re.compile(r"\byour?\b", re.IGNORECASE)
 _TITLE_OF_A_GUIDE = re.compile(r"\b(?:tutorial|guide|lesson|chapter|how to|introduction|quick ?start)\b", re.IGNORECASE)
+_TITLE_ABOUT_REPORTS = re.compile(
+    r"\b(?:how to (?:write|run|hold|conduct|take)|guide to|(?:study|survey) of)\b.*"
+    r"(?:post\W?mortem|incident re|retrospective|minutes)",
+    re.IGNORECASE,
+)
 _WORDS_PER_YOU, _WORDS_PER_YOU_IF_NAMED_A_REPORT = 500, 100
 _TALK_OF_AN_INCIDENT = re.compile(r"post-?mortem|incident|outage|root cause|happen(?:s|ing)? again", re.IGNORECASE)
 _MONTH = (
@@ -47,15 +52,19 @@ class Genre:
     is_a_guide: bool
     may_be_a_report: bool
     """It has some sign of being one, if too little for every plan in it to count."""
+    is_about_reports: bool
+    """Its action items are examples."""
 
 
 def genre_of(title: str, paragraphs: Sequence[Paragraph], file: str) -> Genre:
-    is_a_report = _is_report(title, paragraphs, file)
+    is_about_reports = bool(_TITLE_ABOUT_REPORTS.search(title))
+    is_a_report = not is_about_reports and _is_report(title, paragraphs, file)
     return Genre(
         is_a_report=is_a_report,
         is_minutes=is_a_report and _is_of_a_meeting(title, paragraphs, file),
         is_a_guide=not is_a_report and _is_a_guide(title, paragraphs),
-        may_be_a_report=is_a_report or _may_be_a_report(title, paragraphs, file),
+        may_be_a_report=is_a_report or (not is_about_reports and _may_be_a_report(title, paragraphs, file)),
+        is_about_reports=is_about_reports,
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from metaevo.research.intake.extraction.done import without_box
-from metaevo.research.intake.extraction.mood import stance
+from metaevo.research.intake.mood import stance
 from metaevo.research.intake.passages import sentences
 from metaevo.research.intake.readers.structure import Paragraph
 

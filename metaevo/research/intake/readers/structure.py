@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
-from metaevo.research.intake.readers.whitespace import tidy
+from metaevo.research.intake.mood import is_verb
+from metaevo.research.intake.readers.whitespace import MIN_WRAP_WIDTH, tidy
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode
 
-_LABEL_LEVEL = 7
+_SUMMARY_LEVEL, _LABEL_LEVEL = 6, 7
 _MAX_LABEL_WORDS = 6
 _BOLD_FIRST_LINE = re.compile(r"\*\*([^*\n]*\w)\*\* *\n\s*[A-Z]")
 """It is a heading of the lines below it."""
@@ -21,7 +22,9 @@ _STRIKES = ("~~", "<s>", "<del>", "<strike>")
 _REPLACED_WORD = re.compile(r"^~~[\w@]+:?~~ (?=[A-Z@])")
 """As in "~~Kim~~ Lee: write the guide", where only the owner is struck out."""
 _TICKED_BOX = re.compile(r"<input\b[^<>]*\bchecked\b[^<>]*>", re.IGNORECASE)
-_WRAPPED_WIDTHS = range(50, 130)
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_WRAPPED_WIDTHS = range(MIN_WRAP_WIDTH, 130)
+_UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|of|to|in|on|for|with|by|from|and|or|that|is|are))$")
 _CHARACTERS_TO_FIND_A_LINE = 16
 _BULLET = re.compile(r"^[•●○◦▪■‣–]\s*|^(?=[☐☑☒✅]|\[[ xX]\] )")
 
@@ -53,8 +56,13 @@ def markdown_parser() -> "MarkdownIt":
 
 
 def inline_text(token: "Token") -> str:
-    parts = (child for child in token.children or [] if child.type not in ("image", "html_inline"))
-    return "".join(" " if part.type.endswith("break") else part.content for part in parts)
+    return "".join(map(_text_of_part, token.children or []))
+
+
+def _text_of_part(part: "Token") -> str:
+    if part.type.endswith("break") or (part.type == "html_inline" and _BREAK.fullmatch(part.content)):
+        return " "
+    return "" if part.type in ("image", "html_inline") else part.content
 
 
 def paragraphs_of_markdown(text: str, *, as_written: bool = False) -> list[Paragraph]:
@@ -71,7 +79,8 @@ def _tree(markdown: str) -> "SyntaxTreeNode":
 def _as_markdown(html: str) -> str:
     from markdownify import markdownify
 
-    return markdownify(_TICKED_BOX.sub("[x] ", html), table_infer_header=True).replace("<", r"\<")
+    marked = re.sub(r"(?i)(</?)summary\b", rf"\1h{_SUMMARY_LEVEL}", _TICKED_BOX.sub("[x] ", html))
+    return markdownify(marked, table_infer_header=True).replace("<", r"\<")
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:
@@ -101,6 +110,8 @@ class _Reader:
                 yield from self._rows(node)
             elif node.type == "html_block":
                 yield from self.read(_tree(_as_markdown(node.content)), depth, is_quoted)
+                if node.content.rstrip().endswith("</details>"):
+                    self._close_sections(_SUMMARY_LEVEL)
             elif node.type != "paragraph":
                 yield from self.read(node, depth + (node.type == "list_item"), is_quoted or node.type == "blockquote")
             elif not depth and _is_label(text := self._text(node), node):
@@ -119,7 +130,11 @@ class _Reader:
                 )
 
     def _open_section(self, level: int, heading: str) -> None:
-        self._headings = {above: text for above, text in self._headings.items() if above < level} | {level: heading}
+        self._close_sections(level)
+        self._headings[level] = heading
+
+    def _close_sections(self, level: int) -> None:
+        self._headings = {above: text for above, text in self._headings.items() if above < level}
 
     def _rows(self, table: "SyntaxTreeNode") -> Iterator[Paragraph]:
         header, *rows = [
@@ -141,7 +156,13 @@ class _Reader:
 def _is_label(text: str, node: "SyntaxTreeNode") -> bool:
     """Such as "Action items:". It must introduce something, and be no sentence."""
     is_short = 0 < len(text.split()) <= _MAX_LABEL_WORDS and not text.endswith((".", "!", "?")) and ": " not in text
-    return is_short and node.next_sibling is not None
+    return is_short and node.next_sibling is not None and not _is_a_clause(node.children[0].content)
+
+
+def _is_a_clause(line: str) -> bool:
+    """Such as "Automate certificate renewal" and "Renewed the certificate", with no colon or emphasis."""
+    clause = re.fullmatch(r"([A-Z][a-z]+) (?!of |for )([a-z]\S*) .*[^:]", line)
+    return bool(clause and (is_verb(clause[1].lower()) or (clause[1].endswith("ed") and clause[2] in ("the", "a"))))
 
 
 def _linked_length(paragraph: "SyntaxTreeNode") -> int:
@@ -152,10 +173,10 @@ def _linked_length(paragraph: "SyntaxTreeNode") -> int:
 def _lines(text: str, source: str) -> tuple[str, ...]:
     """Cut a paragraph's text before the first words of each line of its source that starts anew."""
     lines = [text]
-    for before, after in pairwise(line.strip() for line in source.split("\n")):
+    for before, after in pairwise(line.strip() for line in _BREAK.sub("\n", source).split("\n") if line.strip()):
         is_over = before.rstrip("*_").endswith((".", ":", "!", "?")) or len(before) not in _WRAPPED_WIDTHS
         start = re.sub(r"[*_`]", "", after)[:_CHARACTERS_TO_FIND_A_LINE]
         head, found, rest = lines[-1].partition(f" {start}")
-        if is_over and start and found and not start[0].islower():
+        if is_over and start and found and not (start[0].islower() or _UNFINISHED.search(before)):
             lines[-1:] = [head, start + rest]
     return tuple(lines)

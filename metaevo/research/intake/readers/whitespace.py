@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+MIN_WRAP_WIDTH = 50
+"""People do not wrap their text before this column, though a page's columns may."""
 _MAX_WRAP_WIDTH = 100
 _FULL_LINE_SHARE = 0.6
 """A line that is longer than this share of the typical width is taken to be wrapped."""
@@ -19,7 +21,7 @@ def tidy(text: str) -> str:
     return "\n".join(filter(None, lines))
 
 
-def unwrap(text: str) -> str:
+def unwrap(text: str, min_width: int = 0) -> str:
     """Join the lines of each paragraph, and the words that were hyphenated over them."""
     compounds = set(re.findall(r"\b\w+-\w+", text.casefold()))
 
@@ -33,13 +35,13 @@ def unwrap(text: str) -> str:
     typical_width = min(widths[len(widths) * 3 // 4], _MAX_WRAP_WIDTH)
     parts = []
     for line, next_line in zip(lines, [*lines[1:], ""], strict=True):
-        separator = " " if _is_wrapped(line, next_line, typical_width) else "\n"
+        separator = " " if _is_wrapped(line, next_line, max(_FULL_LINE_SHARE * typical_width, min_width)) else "\n"
         parts.append(line + separator)
     return "".join(parts)
 
 
-def _is_wrapped(line: str, next_line: str, typical_width: int) -> bool:
+def _is_wrapped(line: str, next_line: str, full_width: float) -> bool:
     """Return whether the next line continues this line's paragraph."""
     if not line or not next_line or _STARTS_A_LINE.match(next_line):
         return False
-    return next_line[0].islower() or len(line) > _FULL_LINE_SHARE * typical_width
+    return next_line[0].islower() or len(line) > full_width

@@ -1,0 +1,58 @@
+"""Action items as people lay them out: one a line, in HTML, in tables, and below other things."""
+
+import pytest
+
+START = "# Postmortem: DNS outage\n\n"
+HEADED = f"{START}## Action items\n\n"
+WORK = ["Automate certificate renewal", "Add expiry monitoring for all public endpoints"]
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.txt"])
+def test_lines_without_bullets_or_stops_are_items_of_their_own(items_of, name):
+    lines = [WORK[0], "Renewed the wildcard certificate", "Update the firmware (done)", WORK[1]]
+    assert items_of("Postmortem: DNS outage\n\nAction items\n\n" + "\n".join(lines), name) == WORK
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "- It was slow\nTODO: A bulk refund button",
+        "TODO: 1. A bulk refund button",
+        "| Gap | Idea |\n|---|---|\n| Refunds are far too slow | TODO: A bulk refund button |",
+    ],
+)
+def test_a_label_works_wherever_a_line_starts(items_of, section):
+    assert items_of(f"{START}## Notes\n\n{section}\n") == ["A bulk refund button"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{START}## Completed action items\n\n- Create the onboarding checklist",
+        f"{HEADED}### Rejected\n\n- Force users to upgrade every week",
+        f"{HEADED}| Task | Completed |\n|---|---|\n| Restore the replica count | 2026-05-04 |",
+        f"{HEADED}- [Describe the action]",
+    ],
+)
+def test_what_is_done_rejected_or_left_blank_gives_no_task(tasks_of, text):
+    assert tasks_of(text) == []
+
+
+def test_a_deadline_is_no_day_of_completion(items_of):
+    table = "| Task | Complete by |\n|---|---|\n| Restore the replica count | 2026-05-04 |"
+    assert items_of(HEADED + table) == ["Restore the replica count"]
+
+
+@pytest.mark.parametrize("title", ["How to write a good postmortem", "An empirical study of incident postmortems"])
+def test_a_text_about_reports_has_only_examples(items_of, title):
+    sections = "## Root causes\n\nWe will show that changes matter.\n\n## Action items\n\n- Be more careful\n"
+    assert items_of(f"# {title}\n\n{sections}") == []
+
+
+def test_a_break_keeps_words_apart(items_of):
+    assert items_of(f"{HEADED}- Create a checklist<br>for each launch\n") == ["Create a checklist for each launch"]
+
+
+def test_a_folded_section_ends_where_it_is_closed(items_of):
+    folded = "<details><summary>Action items</summary>\n<ul><li>Pin the CoreDNS version</li></ul>\n</details>\n\n"
+    assert items_of(f"{START}{folded}- Search API in Frankfurt\n") == ["Pin the CoreDNS version"]
