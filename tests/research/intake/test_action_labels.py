@@ -53,6 +53,8 @@ def test_minutes_known_by_their_file_are_no_duplicate_if_they_add_work(program, 
         ("## How do we stop it from repeating?", 1),
         ("## One change for next sprint", 1),
         ("## Work items", 1),
+        ("## Start doing", 1),
+        ("## Actions that we haven't completed", 1),
         ("## Tasks performed", 0),
         ("## Resolving actions", 0),
         ("## Next steps\n\n### Related documents", 0),
@@ -105,7 +107,9 @@ def test_only_the_whole_word_says_that_there_is_no_item(items_of):
     assert items_of(f"## Action items\n\n{listed}") == ["Narrow the token's scope", "@nadia to ask the vendor"]
 
 
-@pytest.mark.parametrize("done", ["A full audit was performed", "To be safe, we launched a training"])
+@pytest.mark.parametrize(
+    "done", ["A full audit was performed", "Disk alerts: Added a dashboard", "To be safe, we launched a training"]
+)
 def test_a_measure_that_is_told_in_the_past_is_done(items_of, done):
     work = "A runbook for when a disk was wiped"
     assert items_of(f"## Action items\n\n- {done}\n- {work}\n") == [work]

@@ -19,7 +19,7 @@ _ACTION_HEADING_OF_A_REPORT = re.compile(
     r"(?:habits|plans?|goals?|targets?|priorities|changes?|work) (?:for|of) (?:the )?(?:next|this week)|"
     r"changes to make|(?:stop|keep|avoid) .{1,20}(?:repeating|recurring|happening again)|"
     r"next \w+ (?:priorities|goals|plans?)|"
-    r"work items|remaining (?:work|items|steps)|"
+    r"start doing|^start(?=\W*$)|work items|remaining (?:work|items|steps)|"
     r"implementation (?:plan|order)|course.corrections|not yet (?:done|implemented)|"
     r"future (?:work|plans?|steps|changes|fixes|mitigations?|considerations|safeguards)|"
     r"(?:we(?:['’]re| are)|are we) (?:doing|changing))\b",
@@ -27,7 +27,7 @@ _ACTION_HEADING_OF_A_REPORT = re.compile(
 )
 """In a tutorial, "Next steps" is further reading."""
 _LOOKS_BACK = re.compile(
-    r"(?<!to )(?<!be )(?<!not )(?<!yet )"
+    r"(?<!to )(?<!be )(?<!not )(?<!n['’]t )(?<!yet )"
     r"\b(?:completed|complete(?=\W*$)|done|taken|finished|implemented|applied|performed|executed|already)\b|"
     r"^\W*(?:rejected|declined|dropped|cancell?ed|won['’]t (?:do|fix))\W*$|what didn['’]t\b|"
     r"what (?:went|happened)|got lucky|^problems\b|\bcontainment\b|\bresolving actions\W*$|"

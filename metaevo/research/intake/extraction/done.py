@@ -24,6 +24,8 @@ _PAST_TENSE = re.compile(
     r"|[^,.]{1,60}, we \w+[^\We]ed\b"
     r"|(?:\S+ ){1,8}ha(?:s|ve) (?:now |also |already )?been \w+ed\b"
 )
+_TOPIC = re.compile(r"^\w+(?: \w+){1,3}: (?=[A-Z](?!.*\b(?:will|should|needs?|to do)\b))")
+"""As in "Database monitoring: Added a dashboard"."""
 
 
 def has_a_box(text: str) -> bool:
@@ -44,4 +46,4 @@ def says_it_is_done(remark: str) -> bool:
 
 
 def is_in_the_past(text: str) -> bool:
-    return bool(_PAST_TENSE.match(text))
+    return any(map(_PAST_TENSE.match, {text, _TOPIC.sub("", text)}))
