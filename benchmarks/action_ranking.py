@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.findings import is_drawn
 from metaevo.formats.text import write_json
-from metaevo.research.intake.extraction.action_items import ActionItems, Candidate
+from metaevo.research.intake.extraction.action_items import ActionItems, RankedLine
 from metaevo.research.intake.extraction.action_ranking import WEIGHTS, Features
 from metaevo.research.intake.extraction.regression import log_odds_weights
 from metaevo.research.intake.readers import READERS, read
@@ -28,7 +28,7 @@ class Report:
     drawn: ActionItems
     labelled: list[str]
 
-    def is_right(self, candidate: Candidate) -> bool:
+    def is_right(self, candidate: RankedLine) -> bool:
         return is_drawn(candidate.text, self.labelled)
 
 

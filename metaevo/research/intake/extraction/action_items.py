@@ -22,7 +22,7 @@ _MIN_WORDS = 3
 
 
 @dataclass(frozen=True)
-class Candidate:
+class RankedLine:
     """A line that is not done, and is neither a label nor a detail of an action item."""
 
     text: str
@@ -68,14 +68,14 @@ class ActionItems:
         return lines
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[RankedLine]:
         lines = list(lines_of(self._paragraphs)) if self.headings.genre.may_be_a_report else []
         if not lines:
             return []
         places = places_in_lists(self._paragraphs, self.headings)
         eligible = {each for each, place in places if place == "other"} | {each for _, each in self._by_rule}
         return [
-            Candidate(without_box(_text_of(line)), line.paragraph, features, self._setting_allows(line, features))
+            RankedLine(without_box(_text_of(line)), line.paragraph, features, self._setting_allows(line, features))
             for line, features in features_of(lines, self._title, self.headings.genre, self._embed).items()
             if line.paragraph in eligible and _may_be_open_work(line)
         ]
