@@ -53,9 +53,8 @@ def cross_validate(reports: Sequence[Report]) -> None:
     for name in ("tasks", "tasks and possible action items"):
         found = right = total = 0
         for number, report in enumerate(reports):
-            weights = fitted[number % FOLDS]
-            texts = [text for text, _ in report.drawn.found_with(weights)]
-            texts += [] if name == "tasks" else report.drawn.possible_with(weights)
+            verdict = report.drawn.verdict_with(fitted[number % FOLDS])
+            texts = [text for text, _ in verdict.found] + ([] if name == "tasks" else verdict.possible)
             found += sum(is_drawn(item, texts) for item in report.labelled)
             right += sum(is_drawn(text, report.labelled) for text in texts)
             total += len(texts)

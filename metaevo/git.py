@@ -106,8 +106,10 @@ class Repository:
         if commit is None or self.merge_base(commit, "HEAD") != commit:
             return None
         changed = self._text("--literal-pathspecs", "diff-tree", "-r", "-m", "--name-only", commit, "--", *names)
+        if not (changed and self._has_changed_since(f"{commit}^", names)):
+            return None
         _, reverted = self._reverts(names)
-        return commit if changed and commit not in reverted and self._has_changed_since(f"{commit}^", names) else None
+        return None if commit in reverted else commit
 
     def _reverts(self, names: Iterable[str]) -> tuple[dict[str, str], set[str]]:
         """What each of `git revert`'s commits to those files reverts, and the commits that are still reverted."""

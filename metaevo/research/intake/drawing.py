@@ -34,7 +34,7 @@ def draw_findings(filing: Filing) -> None:
         found = with_lasting_ids(document, found)
         filing.new_findings[document.id] = list({each.id: each for each in found + by_a_model}.values())
         drawn_as_work = [each.quotation for each in found + by_a_model if each.tests]
-        possible = sources[document.id].actions.possible
+        possible = sources[document.id].actions.verdict.possible
         document.possible_actions = [line for line in possible if not overlaps(line, drawn_as_work)]
         document.findings_method = METHOD
 

@@ -67,7 +67,7 @@ class Versions:
         from metaevo.research.intake.extraction.action_items import ActionItems
 
         items = ActionItems(content.title, content.structure(), item.source, self._filing.embed)
-        return {" ".join(words_of(text)) for text, _ in items.found}
+        return {" ".join(words_of(text)) for text, _ in items.verdict.found}
 
     def replace(self, earlier: Document, later: Document) -> None:
         """The later one takes over where it is filed, and the earlier becomes its duplicate."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from metaevo.research.intake.extraction.action_headings import ActionHeadings, looks_back
-from metaevo.research.intake.extraction.action_labels import remarks_with_labelled_work
+from metaevo.research.intake.extraction.action_labels import labelled_work_in
 from metaevo.research.intake.extraction.action_lists import places_in_lists, with_lines_apart, with_objects_joined
 from metaevo.research.intake.extraction.action_ranking import Features, chance, features_of, load_weights
 from metaevo.research.intake.extraction.action_rules import is_open_work, items_by_rule
@@ -32,6 +32,13 @@ class RankedLine:
     """Otherwise its setting speaks against it, and it is at most mentioned."""
 
 
+@dataclass(frozen=True)
+class ActionVerdict:
+    found: list[tuple[str, Paragraph]]
+    possible: list[str]
+    """The lines that are too doubtful for a task, and that a person may want to look at."""
+
+
 class ActionItems:
     def __init__(self, title: str, paragraphs: Sequence[Paragraph], file: str, embed: Embed) -> None:
         self._title, self._embed = title, embed
@@ -40,32 +47,31 @@ class ActionItems:
         self._by_rule = list(items_by_rule(self._paragraphs, self.headings))
 
     @cached_property
-    def found(self) -> list[tuple[str, Paragraph]]:
-        return self.found_with(load_weights())
+    def verdict(self) -> ActionVerdict:
+        return self.verdict_with(load_weights())
 
-    @cached_property
-    def possible(self) -> list[str]:
-        """The lines that are too doubtful for a task, and that a person may want to look at."""
-        return self.possible_with(load_weights())
+    def verdict_with(self, weights: Features) -> ActionVerdict:
+        ranked = [(each, chance(each.features, weights)) for each in self.candidates]
+        found = self._found(ranked)
+        return ActionVerdict(found, self._possible(ranked, [text for text, _ in found]))
 
-    def found_with(self, weights: Features) -> list[tuple[str, Paragraph]]:
-        unlikely = {each.text for each in self.candidates if chance(each.features, weights) < _MIN_CHANCE_IF_LISTED}
+    def _found(self, ranked: Sequence[tuple[RankedLine, float]]) -> list[tuple[str, Paragraph]]:
+        unlikely = {line.text for line, likelihood in ranked if likelihood < _MIN_CHANCE_IF_LISTED}
         items = [(text, each) for text, each in self._by_rule if not (text in unlikely and self._may_be_talk(each))]
-        for each in self.candidates:
-            is_likely = each.may_be_a_task and chance(each.features, weights) >= _MIN_CHANCE
-            if is_likely and not overlaps(each.text, [text for text, _ in items]):
-                items.append((each.text, each.paragraph))
+        for line, likelihood in ranked:
+            is_likely = line.may_be_a_task and likelihood >= _MIN_CHANCE
+            if is_likely and not overlaps(line.text, [text for text, _ in items]):
+                items.append((line.text, line.paragraph))
         return items
 
-    def possible_with(self, weights: Features) -> list[str]:
-        found = [text for text, _ in self.found_with(weights)]
+    def _possible(self, ranked: Sequence[tuple[RankedLine, float]], found: list[str]) -> list[str]:
         by_rule = {text for text, _ in self._by_rule}
-        lines: list[str] = []
-        for each in self.candidates:
-            is_worth_a_look = each.text in by_rule or chance(each.features, weights) >= _MIN_CHANCE_TO_MENTION
-            if is_worth_a_look and not overlaps(each.text, found + lines):
-                lines.append(each.text)
-        return lines
+        texts: list[str] = []
+        for line, likelihood in ranked:
+            is_worth_a_look = line.text in by_rule or likelihood >= _MIN_CHANCE_TO_MENTION
+            if is_worth_a_look and not overlaps(line.text, found + texts):
+                texts.append(line.text)
+        return texts
 
     @cached_property
     def candidates(self) -> list[RankedLine]:
@@ -84,7 +90,7 @@ class ActionItems:
         """An action heading proves little of a list under a further heading, or of the nested remarks of minutes."""
         is_a_remark = self.headings.genre.is_minutes and paragraph.depth > 1
         is_plainly_listed = not is_a_remark and any(map(self.headings.include, paragraph.headings[-1:]))
-        is_marked = has_a_box(paragraph.text) or any(work for _, work in remarks_with_labelled_work(paragraph))
+        is_marked = has_a_box(paragraph.text) or labelled_work_in(paragraph)
         return paragraph.kind == "item" and self.headings.are_above(paragraph) and not (is_plainly_listed or is_marked)
 
     def _setting_allows(self, line: Line, features: Features) -> bool:

@@ -39,6 +39,10 @@ def remarks_with_labelled_work(paragraph: Paragraph) -> list[tuple[str, str]]:
     return [(each, _labelled_work(each)) for each in remarks]
 
 
+def labelled_work_in(paragraph: Paragraph) -> list[str]:
+    return [work for _, work in remarks_with_labelled_work(paragraph) if work]
+
+
 def _labelled_work(text: str) -> str:
     if label := ACTION_LABEL.match(text) or _LABEL_IN_A_REPORT.search(text):
         return text[label.end() :]

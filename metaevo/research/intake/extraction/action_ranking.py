@@ -15,12 +15,11 @@ from statistics import fmean
 from scipy.special import expit
 
 from metaevo.formats.text import read_text
-from metaevo.research.intake.extraction.commitments import is_assigned, is_command
+from metaevo.research.intake.extraction.commitments import is_assigned, urges
 from metaevo.research.intake.extraction.done import has_a_box, without_box
 from metaevo.research.intake.extraction.outline import Line
 from metaevo.research.intake.extraction.reports import Genre
 from metaevo.research.intake.extraction.work_wording import load_wording
-from metaevo.research.intake.mood import stance
 from metaevo.research.intake.vectors import Embed
 
 WEIGHTS = Path(__file__).with_name("action_ranking.json")
@@ -98,5 +97,4 @@ def _of_line(line: Line) -> Features:
 
 
 def _is_a_command(line: Line) -> bool:
-    text = without_box(line.text)
-    return is_command(text) or stance(text) > 0
+    return urges(without_box(line.text))

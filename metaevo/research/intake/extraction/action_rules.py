@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from metaevo.research.intake.extraction.action_headings import ActionHeadings, names_actions
-from metaevo.research.intake.extraction.action_labels import ACTION_LABEL, BARE_LABEL, remarks_with_labelled_work
+from metaevo.research.intake.extraction.action_labels import ACTION_LABEL, BARE_LABEL, labelled_work_in
 from metaevo.research.intake.extraction.action_lists import places_in_lists
 from metaevo.research.intake.extraction.action_tables import action_in_row, has_a_status
 from metaevo.research.intake.extraction.commitments import (
@@ -16,6 +16,7 @@ from metaevo.research.intake.extraction.commitments import (
     is_promise,
     names_work,
     sets_work,
+    urges,
 )
 from metaevo.research.intake.extraction.done import has_a_box, is_done, is_in_the_past, without_box
 from metaevo.research.intake.extraction.minutes import Minutes
@@ -81,7 +82,7 @@ def items_by_rule(paragraphs: Sequence[Paragraph], headings: ActionHeadings) -> 
             found = [text]
         elif minutes:
             found = minutes.work_in(paragraph)
-        elif is_a_report and (labelled := _labelled(paragraph)):
+        elif is_a_report and (labelled := labelled_work_in(paragraph)):
             found = labelled
         elif is_a_report and not (is_listed or paragraph.is_quoted or any(map(_RECORD.search, paragraph.headings))):
             found = _in_report(paragraph)
@@ -105,11 +106,7 @@ def _is_in_a_checklist(paragraph: Paragraph) -> bool:
 
 def _is_a_listed_command(paragraph: Paragraph) -> bool:
     may_list_work = any(map(_MAY_LIST_WORK.search, paragraph.headings[-1:]))
-    return paragraph.kind == "item" and may_list_work and (stance(paragraph.text) > 0 or is_command(paragraph.text))
-
-
-def _labelled(paragraph: Paragraph) -> list[str]:
-    return [work for _, work in remarks_with_labelled_work(paragraph) if work]
+    return paragraph.kind == "item" and may_list_work and urges(paragraph.text)
 
 
 def _in_prose(paragraph: Paragraph) -> list[str]:

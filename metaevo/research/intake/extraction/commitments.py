@@ -55,6 +55,11 @@ def is_command(text: str) -> bool:
     return is_verb(text.partition(" ")[0].lower())
 
 
+def urges(text: str) -> bool:
+    """By a command or by advice."""
+    return is_command(text) or stance(text) > 0
+
+
 def is_commitment(text: str) -> bool:
     """Under an action heading, where any plan is work."""
     return bool(_COMMITMENT.search(text))

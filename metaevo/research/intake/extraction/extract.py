@@ -61,7 +61,7 @@ class Source:
     def action_items(self) -> dict[str, list[str]]:
         """Each with the headings that it is listed under, apart from such as "Action items"."""
         items: dict[str, list[str]] = {}
-        for item, paragraph in self.actions.found:
+        for item, paragraph in self.actions.verdict.found:
             known = items.setdefault(item, [])
             known += [each for each in paragraph.headings[-1:] if each not in known and not names_actions(each)]
         return items

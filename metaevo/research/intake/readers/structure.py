@@ -114,19 +114,19 @@ class _Reader:
                     self._close_sections(_SUMMARY_LEVEL)
             elif node.type != "paragraph":
                 yield from self.read(node, depth + (node.type == "list_item"), is_quoted or node.type == "blockquote")
-            elif not depth and _is_label(text := self._text(node), node):
+            elif _is_label(text := self._text(node), node) and not depth:
                 self._open_section(_LABEL_LEVEL, text)
             else:
                 yield Paragraph(
-                    text=self._text(node),
+                    text=text,
                     kind="item" if depth and node is parent.children[0] else "prose",
                     headings=tuple(self._headings.values()),
                     depth=depth,
-                    is_link=_linked_length(node) > len(self._text(node)) / 2,
+                    is_link=_linked_length(node) > len(text) / 2,
                     is_quoted=is_quoted,
                     is_struck_out=_REPLACED_WORD.sub("", node.children[0].content).startswith(_STRIKES),
                     is_numbered=parent.parent is not None and parent.parent.type == "ordered_list",
-                    lines=_lines(self._text(node), node.children[0].content),
+                    lines=_lines(text, node.children[0].content),
                 )
 
     def _open_section(self, level: int, heading: str) -> None:
