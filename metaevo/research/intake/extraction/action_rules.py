@@ -62,12 +62,10 @@ def items_by_rule(paragraphs: Sequence[Paragraph], headings: ActionHeadings) -> 
         if place == "none" or paragraph.is_struck_out or (paragraph.is_link and not is_a_report):
             found = []
         elif paragraph.kind == "row":
-            found = action_in_row(paragraph, is_listed)
-        elif inline := ACTION_LABEL.match(text):
-            said = _NUMBER.sub("", text[inline.end() :])
-            is_a_turn = BARE_LABEL.match(text) and (has_turns or not sets_work(said))
-            is_no_work = is_a_turn or said.endswith("?") or _EDITORS_NOTE.search(said)
-            found = [said] if is_a_report or not is_no_work else []
+            is_no_work = any(_labels_no_work(cell, has_turns) for _, cell in paragraph.cells)
+            found = action_in_row(paragraph, is_listed) if is_a_report or not is_no_work else []
+        elif ACTION_LABEL.match(text):
+            found = [_after_label(text)] if is_a_report or not _labels_no_work(text, has_turns) else []
         elif place == "action" and "row" in beside and " - " in text[:20]:
             found = []  # the legend of a table
         elif (
@@ -97,6 +95,19 @@ def is_open_work(item: str, paragraph: Paragraph) -> bool:
     is_a_lead_in = item.endswith(":") and paragraph.kind == "prose"
     said = without_box(item)
     return is_open and not is_a_lead_in and len(said.split()) > 1 and not _NOTHING.match(said)
+
+
+def _after_label(text: str) -> str:
+    return _NUMBER.sub("", ACTION_LABEL.sub("", text))
+
+
+def _labels_no_work(text: str, has_turns: bool) -> bool:
+    """Outside a report, a label may start a turn, a question or an editor's note."""
+    if not ACTION_LABEL.match(text):
+        return False
+    said = _after_label(text)
+    is_a_turn = BARE_LABEL.match(text) and (has_turns or not sets_work(said))
+    return bool(is_a_turn or said.endswith("?") or _EDITORS_NOTE.search(said))
 
 
 def _is_in_a_checklist(paragraph: Paragraph) -> bool:
